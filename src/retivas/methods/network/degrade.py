@@ -79,7 +79,10 @@ def _with_lesions(random: Generator, light: Floats, vessels: Floats, contrast: f
 
 
 def other_camera(random: Generator, light: Floats, fov: Mask) -> tuple[Floats, float]:
-    """Change the light, the optics, the sensor and the file. Also gives the blur, in pixels."""
+    """Change the light, the optics, the sensor and the file.
+
+    Also gives the size of the new camera's pixels, or 1 if its optics are what limits the detail.
+    """
     shape = light.shape
     level = np.float32(light[fov].mean())
     if random.random() < 0.6:
@@ -111,6 +114,8 @@ def other_camera(random: Generator, light: Floats, fov: Mask) -> tuple[Floats, f
             grain = random.uniform(0.5, 1.1)
             noise = blur(noise, grain) * np.float32(2.2 * grain)
         light = light + noise * np.float32(contrast * random.uniform(0, 1) ** 2)
+    if random.random() < 0.08:
+        light = light + _streaks(random, light.shape) * np.float32(contrast * random.uniform(0, 1))
     if random.random() < 0.12:
         light = light + (light - blur(light, 1.2)) * np.float32(random.uniform(0.3, 1.5))
     if zoom < 1 or random.random() < 0.4:
@@ -119,13 +124,21 @@ def other_camera(random: Generator, light: Floats, fov: Mask) -> tuple[Floats, f
             _burn_in_text(random, stored)
         if is_thumbnail or random.random() < 0.4:
             stored = _through_jpeg(random, stored)
-        elif random.random() < 0.1:  # A palette keeps few levels.
+        elif random.random() < 0.15:  # A palette keeps few levels.
             step = int(np.clip(255 * contrast * random.uniform(1, 5), 2, 16))
             stored = stored // step * step
+        elif random.random() < 0.12:
+            quality = [cv2.IMWRITE_WEBP_QUALITY, int(random.uniform(70, 95))]
+            stored = _green_after(cv2.imencode(".webp", stored, quality)[1])
         light = stored * np.float32(1 / 255)
-    # Averaging over a coarser pixel, and enlarging again, blurs too.
-    added = float(np.sqrt(sigma**2 + (1 / zoom**2 - 1) / 8))
-    return resize(np.clip(light, 0, 1), shape), added
+    return resize(np.clip(light, 0, 1), shape), float(1 / zoom) if sigma * zoom < 0.5 else 1.0
+
+
+def _streaks(random: Generator, shape: tuple[int, ...]) -> Floats:
+    """The fine lines that a scanner or a video signal leaves along rows or columns."""
+    coarse = np.array(shape) / random.permutation([random.uniform(1, 3), random.uniform(15, 200)])
+    noise = random.standard_normal(coarse.astype(int) + 2, np.float32)
+    return np.asarray(cv2.resize(noise, shape[::-1]))
 
 
 def _burn_in_text(random: Generator, picture: Array) -> None:
@@ -144,15 +157,22 @@ def _through_jpeg(random: Generator, green: Array) -> Array:
     red = cv2.convertScaleAbs(cv2.blur(green, (5, 5)), alpha=random.uniform(1, 2.4))
     colours = cv2.merge([green // 3, green, red]) if random.random() < 0.6 else green
     _, data = cv2.imencode(".jpg", colours, [cv2.IMWRITE_JPEG_QUALITY, int(random.uniform(65, 98))])
-    return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR))[..., 1]
+    return _green_after(data)
 
 
-def as_seen(vessels: Floats, sigma: float) -> Floats:
-    """Labels as drawn on a blurred picture: each vessel at its full width at half maximum."""
-    if sigma < 0.3:
+def _green_after(encoded: Array) -> Array:
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))[..., 1]
+
+
+def as_drawn(vessels: Floats, pixel: float) -> Floats:
+    """Labels as drawn on a sharp picture whose pixels are `pixel` across.
+
+    An observer marks whole pixels, and marks those that a vessel only partly darkens. Blur alone
+    changes no label: the vessel is as wide as it was.
+    """
+    if pixel < 1.1:
         return vessels
-    spread = blur(vessels, 0.8 * sigma)
-    peak = cv2.dilate(spread, np.ones((5, 5), np.uint8))
-    return np.asarray(
-        np.clip((spread / np.maximum(peak, 0.25) - 0.5) * (1 + sigma) + 0.5, 0, 1) * (spread > 0.02)
-    )
+    # Thumbnails are labelled as a small photograph would be, or fine vessels would merge.
+    cover = resize(vessels, scaled_shape(vessels.shape, 1 / min(pixel, 1.8)))
+    share = cover / np.maximum(cv2.dilate(cover, np.ones((3, 3), np.uint8)), 0.25)
+    return np.asarray(np.clip(resize(np.clip(3 * share - 0.55, 0, 1), vessels.shape), 0, 1))

@@ -19,7 +19,7 @@ from retivas.threads import thread_count
 Draw: TypeAlias = Callable[[np.random.Generator], list[Floats]]
 """Makes some fresh patches of one size: the input channels, then the target, then its weight."""
 
-_POOL = 40  # Batches' worth of patches that are shuffled together.
+_POOL = 80  # Batches' worth of patches that are shuffled together.
 _SAVE_EVERY = 20  # Seconds.
 _WARM_UP, _PLATEAU = 0.02, 0.25  # Shares of the time. The rate then falls in a line to zero.
 

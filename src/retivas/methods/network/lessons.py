@@ -11,8 +11,6 @@ from retivas.methods.network import degrade
 from retivas.methods.network.contrast import vessel_contrast
 from retivas.methods.network.patches import Stored, cut, posed
 
-PATCH = 128
-_PATCHES_PER_PICTURE = 36
 _SMALLEST, _LARGEST = 0.8, 1.55
 """The range of sizes shown, as multiples of the working diameter."""
 _THIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (4, 4))
@@ -36,8 +34,8 @@ def _varied(
     fov = cover > 0.5
     if is_degraded and fov[::5, ::5].any():
         light = degrade.other_eye(random, light, vessels, fov)
-        light, sigma = degrade.other_camera(random, light, fov)
-        vessels = degrade.as_seen(vessels, sigma)
+        light, pixel = degrade.other_camera(random, light, fov)
+        vessels = degrade.as_drawn(vessels, pixel)
     return light, vessels, fov
 
 
@@ -47,6 +45,8 @@ def vessel_patches(
     diameter: float,
     harshness: float,
     thin_weight: float,
+    side: int = 128,
+    count: int = 36,
 ) -> list[Floats]:
     """Patches of one random picture."""
     size = diameter * np.exp(random.uniform(np.log(_SMALLEST), np.log(_LARGEST)))
@@ -55,4 +55,4 @@ def vessel_patches(
     wide = cv2.dilate(cv2.morphologyEx(vessels, cv2.MORPH_OPEN, _THIN), _THIN)
     weight = fov * (1 + (thin_weight - 1) * np.maximum(vessels - wide, 0))
     planes = [vessel_contrast(light, fov, size), vessels, weight]
-    return cut(random, [p.astype(np.float32) for p in planes], fov, PATCH, _PATCHES_PER_PICTURE)
+    return cut(random, [p.astype(np.float32) for p in planes], fov, side, count)
