@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import retivas
 from retivas.batch.folder import STATE
 from retivas.errors import UsageError
 from retivas.gui import training
@@ -122,6 +123,19 @@ def test_the_archive_has_safe_names_and_a_row_for_every_image(client, eye):
     assert "blank_strokes.json" in names
     rows = csv.DictReader(io.StringIO(archive.read("results.csv").decode("utf-8-sig")))
     assert [row["status"] for row in rows] == ["ok", "ok", "unusable", "ok"]
+
+
+def test_a_folder_run_neither_segments_nor_replaces_what_was_saved(client, image, eye, tmp_path):
+    client.put(f"{image}/attached/labels", content=png(eye.labels))
+    folder = tmp_path / "eyes"
+    zipfile.ZipFile(io.BytesIO(client.get("archive").content)).extractall(folder)
+    saved = {path: path.read_bytes() for path in folder.glob("*.??g")}
+    assert len(saved) == 4
+    assert retivas.measure_files(folder, tmp_path / "measured", masks=True).counts == {"ok": 1}
+
+    (folder / "eye.png").write_bytes(png(eye.pixels))
+    assert retivas.segment_files(folder, folder).counts == {"ok": 1}
+    assert {path: path.read_bytes() for path in saved} == saved
 
 
 def test_saved_strokes_bring_their_threshold_only_with_their_model(client, image):

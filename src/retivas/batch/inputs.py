@@ -8,7 +8,7 @@ from pathlib import Path
 
 from retivas.batch import lists
 from retivas.batch.entries import Entry, below_common_folder, given_path, identity, is_folder
-from retivas.batch.folder import STATE, named_kind, written_kind
+from retivas.batch.folder import STATE, named_kind, saved_kind, written_kind
 from retivas.errors import UsageError
 from retivas.io.images import IMAGE_SUFFIXES, starts_like_a_picture
 
@@ -54,7 +54,7 @@ def _output_kind(entry: Entry) -> str | None:
         below = entry.path.relative_to(entry.source).parents[:-1]
         if any(is_folder(entry.source / folder / STATE) for folder in below):
             return kind
-    return written_kind(entry.path)
+    return written_kind(entry.path) or saved_kind(entry.path)
 
 
 def _entries(source: Path, places: dict[Path, Path], passed_over: set[Path]) -> Iterator[Entry]:

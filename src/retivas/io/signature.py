@@ -1,29 +1,32 @@
-"""A mark in the pictures that a run writes, so that they are never mistaken for a user's own."""
+"""A mark in the pictures that retivas writes, so that they are never mistaken for photographs."""
 
 import struct
 from pathlib import Path
 
 from retivas.io.png import chunk
 
-_PNG_MARK = b"".join(chunk(b"tEXt", b"Software\0retivas"))
+RUN, APP = b"retivas", b"retivas app"
+"""Who wrote a picture. The app's may hold a person's corrections, so no run may replace them."""
 _PNG_HEADER_BYTES = 33
-_JPEG_MARK = b"\xff\xfe" + struct.pack(">H", 9) + b"retivas"
 _JPEG_HEADER_BYTES = 20  # The JFIF segment must stay first.
 
 
-def signed(content: bytes) -> bytes:
+def signed(content: bytes, writer: bytes = RUN) -> bytes:
     """What `encode_image` gave, with a PNG text chunk or a JPEG comment after its header."""
-    is_png = content.startswith(b"\x89PNG")
-    at, mark = (_PNG_HEADER_BYTES, _PNG_MARK) if is_png else (_JPEG_HEADER_BYTES, _JPEG_MARK)
+    mark, at = _mark(content, writer)
     return b"".join([content[:at], mark, memoryview(content)[at:]])
 
 
-def is_signed(path: Path) -> bool:
+def is_signed(path: Path, writer: bytes = RUN) -> bool:
     """Whether a file is a signed picture. An editor that saves it again moves or drops the mark."""
     start = first_bytes(path)
-    return start.startswith(_PNG_MARK, _PNG_HEADER_BYTES) or start.startswith(
-        _JPEG_MARK, _JPEG_HEADER_BYTES
-    )
+    return start.startswith(*_mark(start, writer))
+
+
+def _mark(content: bytes, writer: bytes) -> tuple[bytes, int]:
+    if content.startswith(b"\x89PNG"):
+        return b"".join(chunk(b"tEXt", b"Software\0" + writer)), _PNG_HEADER_BYTES
+    return b"\xff\xfe" + struct.pack(">H", 2 + len(writer)) + writer, _JPEG_HEADER_BYTES
 
 
 def first_bytes(path: Path) -> bytes:
