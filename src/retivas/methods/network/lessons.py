@@ -1,12 +1,14 @@
 """What the vessel network is shown."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from retivas.arrays import Floats, Mask
+from retivas.arrays import Array, Floats, Mask
+from retivas.imaging.fundus import Fundus
 from retivas.methods.network import degrade
 from retivas.methods.network.contrast import vessel_contrast
 from retivas.methods.network.patches import Stored, cut, posed
@@ -16,8 +18,9 @@ _SMALLEST, _LARGEST = 0.8, 1.55
 _THIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (4, 4))
 
 
-def largest_diameter(diameter: float) -> float:
-    return _LARGEST * diameter
+def store(fundus: Fundus, vessels: Array, diameter: float, folder: Path, number: int) -> Stored:
+    """Keep a picture and its labels, from 0 to 1, for lessons at a working diameter."""
+    return Stored.of(fundus, [vessels], _LARGEST * diameter, folder / f"{number}.npy")
 
 
 def _varied(
@@ -48,7 +51,7 @@ def vessel_patches(
     side: int = 128,
     count: int = 36,
 ) -> list[Floats]:
-    """Patches of one random picture."""
+    """`count` patches of one random picture, each `side` pixels across."""
     size = diameter * np.exp(random.uniform(np.log(_SMALLEST), np.log(_LARGEST)))
     picture = pictures[int(random.integers(len(pictures)))]
     light, vessels, fov = _varied(random, picture, size, harshness)

@@ -1,7 +1,7 @@
 """Training the vessel network: the split, the fit, and the threshold."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +22,6 @@ from retivas.methods.network import lessons, weights
 from retivas.methods.network.architecture import EncoderDecoder
 from retivas.methods.network.fitting import fit
 from retivas.methods.network.model import NetworkModel, NetworkOptions
-from retivas.methods.network.patches import Stored
 from retivas.methods.registry import load_model
 from retivas.progress import Progress, track
 
@@ -70,15 +69,10 @@ def train_vessel_network(
     checkpoint = checkpoint_path(cases, options, cache)
 
     with TemporaryDirectory() as folder:
-
-        def store(number: int, case: Case) -> Stored:
+        pictures = []
+        for number, case in enumerate(track(fitting, "Preparing images", progress)):
             fundus, loaded = load_example(case, options.modality)
-            largest = lessons.largest_diameter(diameter)
-            return Stored.of(fundus, [loaded.labels], largest, Path(folder, f"{number}.npy"))
-
-        pictures = [
-            store(*pair) for pair in enumerate(track(fitting, "Preparing images", progress))
-        ]
+            pictures.append(lessons.store(fundus, loaded.labels, diameter, Path(folder), number))
         draw = partial(
             lessons.vessel_patches,
             pictures=pictures,
@@ -101,16 +95,23 @@ def train_vessel_network(
         progress("Exporting", 1, 1)
     recorded = options.model_dump(mode="json")
     card = Card(method=method, diameter=diameter, options=recorded, training=training)
-    model, held_out = NetworkModel(card, contents), track(validation, "Validating", progress)
-    dice = np.mean([_dice_by_threshold(model, case, options.modality) for case in held_out], axis=0)
+    held_out = track(validation, "Validating", progress)
+    threshold, dice = best_threshold(NetworkModel(card, contents), held_out, options.modality)
     checkpoint.unlink(missing_ok=True)
-    if not dice.max() >= _COLLAPSED:
+    if not dice >= _COLLAPSED:
         raise InputError(
-            f"the network collapsed to background: its validation Dice is {dice.max():.2f}. "
+            f"the network collapsed to background: its validation Dice is {dice:.2f}. "
             "Check that the labels belong to their images, or train for longer"
         )
-    threshold = float(_THRESHOLDS[dice.argmax()])
     return card.model_copy(update={"threshold": threshold}), contents
+
+
+def best_threshold(
+    model: NetworkModel, cases: Iterable[Case], modality: str | None = None
+) -> tuple[float, float]:
+    """The threshold that gives the highest mean Dice, and that Dice."""
+    dice = np.mean([_dice_by_threshold(model, case, modality) for case in cases], axis=0)
+    return float(_THRESHOLDS[dice.argmax()]), float(dice.max())
 
 
 def _dice_by_threshold(model: NetworkModel, case: Case, modality: str | None) -> Floats:
