@@ -129,6 +129,7 @@ def test_a_folder_run_neither_segments_nor_replaces_what_was_saved(client, image
     client.put(f"{image}/attached/labels", content=png(eye.labels))
     folder = tmp_path / "eyes"
     zipfile.ZipFile(io.BytesIO(client.get("archive").content)).extractall(folder)
+    (folder / "eye_overlay.jpg").rename(folder / "eye_overlay (1).jpg")
     saved = {path: path.read_bytes() for path in folder.glob("*.??g")}
     assert len(saved) == 4
     assert retivas.measure_files(folder, tmp_path / "measured", masks=True).counts == {"ok": 1}

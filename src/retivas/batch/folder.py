@@ -6,7 +6,7 @@ from pathlib import Path
 
 from retivas.batch.entries import is_folder
 from retivas.errors import UsageError, unknown
-from retivas.io.signature import APP, first_bytes, is_signed
+from retivas.io.signature import APP, APP_MASK, RUN, first_bytes, signer
 from retivas.report.cohort import PAGE_FILES
 
 STATE = ".retivas"
@@ -55,13 +55,12 @@ def written_kind(path: Path) -> str | None:
     kind = named_kind(path)
     if kind == "geojson":
         return kind if first_bytes(path).startswith(_GEOJSON_START) else None
-    return kind if kind and is_signed(path) else None
+    return kind if kind and signer(path) == RUN else None
 
 
 def saved_kind(path: Path) -> str | None:
-    """The kind of a picture that was saved from the app, or None for other files."""
-    kind = "errors" if path.name.endswith("_errors.png") else named_kind(path)
-    return kind if kind and is_signed(path, APP) else None
+    """The kind of a picture saved from the app, under any name: browsers number a second copy."""
+    return {APP_MASK: "vessels", APP: "picture", RUN: None, None: None}[signer(path)]
 
 
 def is_users(path: Path) -> bool:

@@ -19,7 +19,7 @@ from retivas.gui.names import safe_stem
 from retivas.gui.studio import Studio
 from retivas.gui.workspace import NotFoundError
 from retivas.io.images import encode_image
-from retivas.io.signature import APP, signed
+from retivas.io.signature import APP, APP_MASK, signed
 from retivas.io.tables import write_table
 from retivas.morphometry.columns import SEGMENT_COLUMNS, SUMMARY_COLUMNS
 from retivas.report.measures import draw_measures
@@ -47,7 +47,10 @@ def vessel_share(analysis: Analysis) -> float:
 
 def _encoded(analysis: Analysis, ending: str) -> bytes:
     made = _FILES[ending](analysis)
-    return made if isinstance(made, bytes) else signed(encode_image(made, Path(ending).suffix), APP)
+    if isinstance(made, bytes):
+        return made
+    writer = APP_MASK if ending == "vessels.png" else APP
+    return signed(encode_image(made, Path(ending).suffix), writer)
 
 
 def _row(studio: Studio, analysis: Analysis, *, with_measures: bool) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from retivas.io.png import chunk
 
-RUN, APP = b"retivas", b"retivas app"
+RUN, APP, APP_MASK = b"retivas", b"retivas app", b"retivas app mask"
 """Who wrote a picture. The app's may hold a person's corrections, so no run may replace them."""
 _PNG_HEADER_BYTES = 33
 _JPEG_HEADER_BYTES = 20  # The JFIF segment must stay first.
@@ -17,10 +17,10 @@ def signed(content: bytes, writer: bytes = RUN) -> bytes:
     return b"".join([content[:at], mark, memoryview(content)[at:]])
 
 
-def is_signed(path: Path, writer: bytes = RUN) -> bool:
-    """Whether a file is a signed picture. An editor that saves it again moves or drops the mark."""
+def signer(path: Path) -> bytes | None:
+    """Who signed a picture, if anyone. An editor that saves it again moves or drops the mark."""
     start = first_bytes(path)
-    return start.startswith(*_mark(start, writer))
+    return next((w for w in (RUN, APP, APP_MASK) if start.startswith(*_mark(start, w))), None)
 
 
 def _mark(content: bytes, writer: bytes) -> tuple[bytes, int]:

@@ -15,6 +15,7 @@ from retivas.gui.routes.web import Call, attachment, download, route
 from retivas.gui.workspace import NotFoundError
 from retivas.imaging.resample import bounding_box
 from retivas.io.images import encode_image
+from retivas.io.signature import APP, signed
 from retivas.report.pictures import stretched
 
 _WAVELET_FEATURE = re.compile(r"gabor_([\d.]+)")
@@ -32,7 +33,7 @@ def _maps(call: Call) -> dict[str, Array]:
 
 def _file(call: Call, name: str, feature: Array) -> tuple[str, bytes]:
     stem = safe_stem(call.analysis().record.name)
-    return f"{stem}_{name}.png", encode_image(stretched(feature), ".png")
+    return f"{stem}_{name}.png", signed(encode_image(stretched(feature), ".png"), APP)
 
 
 def listing(call: Call) -> object:
