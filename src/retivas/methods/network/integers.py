@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import onnx
 
 from retivas.arrays import Floats
+from retivas.methods.network.layout import with_channels_last
 from retivas.methods.network.runtime import library
 
 
@@ -42,4 +43,4 @@ def quantised(network: bytes, examples: Iterable[Floats]) -> bytes:
             )
         finally:
             logging.disable(logging.NOTSET)
-        return result.read_bytes()
+        return bytes(with_channels_last(onnx.load(result)).SerializeToString())

@@ -13,7 +13,7 @@ from retivas.methods.network import degrade
 from retivas.methods.network.contrast import vessel_contrast
 from retivas.methods.network.patches import Stored, cut, posed
 
-_SMALLEST, _LARGEST = 0.8, 1.55
+_SMALLEST, _LARGEST = 0.71, 1.38
 """The range of sizes shown, as multiples of the working diameter."""
 _THIN = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (4, 4))
 

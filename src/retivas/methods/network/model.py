@@ -73,12 +73,12 @@ class NetworkModel(Model):
         return self._contents
 
     def view(self, fundus: Fundus) -> View:
-        """A picture larger than the model's diameter has more to show, so its view is larger.
+        """A picture over twice the model's diameter has more to show, so its view is larger.
 
         The size grows slowly, so that an enlarged copy of a picture gives much the same mask.
         """
-        excess = max(1, fundus.diameter / self.card.diameter)
-        return fundus.view(self.card.diameter * min(excess**0.25, _LARGEST))
+        excess = max(1, fundus.diameter / self.card.diameter / 2)
+        return fundus.view(self.card.diameter * min(excess**0.4, _LARGEST))
 
     def predict(self, view: View) -> Floats:
         planes = _contrast(view)[None]

@@ -25,7 +25,7 @@ from retivas.methods.network.model import NetworkModel, NetworkOptions
 from retivas.methods.registry import load_model
 from retivas.progress import Progress, track
 
-DIAMETER = 768
+DIAMETER = 864
 _VALIDATE_EVERY, _MOST_VALIDATED = 10, 24
 _THRESHOLDS = np.arange(20, 71) / 100
 _COLLAPSED = 0.25  # A validation Dice below this is no segmentation at all.
