@@ -14,6 +14,7 @@ from retivas.methods.network.runtime import logistic
 
 _LEAST_EVIDENCE = 0.0025
 """Of the FOV's area. A small disc, in a picture of 60 degrees, covers about 0.008."""
+_LEAST_VESSELS = 0.03  # Of a dark disc's area.
 _ENLARGE = 4  # The outline is traced between the working pixels.
 _OUTLINE_POINTS = 180
 _CLOSER = 88  # Half the side of the second look, in working pixels: two or three disc radii.
@@ -28,7 +29,18 @@ def disc_logits(planes: Floats, fov: Mask) -> Floats:
     logits[rows, columns] = (
         logits[rows, columns] + 4 * DISC.logits(planes[:, rows, columns], 4)
     ) / 5
-    return logits
+    return _without_fovea(logits, planes)
+
+
+def _without_fovea(logits: Floats, planes: Floats) -> Floats:
+    """A disc is dark in scanning-laser pictures, but a dark spot without vessels is no disc."""
+    _, parts = cv2.connectedComponents((logits > 0).view(np.uint8))
+    area, green, vessels = (
+        np.bincount(parts.ravel(), weights)
+        for weights in (None, planes[0].ravel(), planes[2].ravel() > 1)
+    )
+    is_fovea = (green < 0) & (vessels < _LEAST_VESSELS * area)
+    return np.where(is_fovea[parts], -np.abs(logits), logits)
 
 
 def disc_mask(view: View, logits: Floats) -> Mask:

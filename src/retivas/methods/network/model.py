@@ -1,5 +1,6 @@
 """The `net` method."""
 
+import math
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, Self
@@ -24,6 +25,8 @@ from retivas.threads import thread_count
 
 _LARGEST = 4 / 3
 """Times the model's diameter. Validation images gained nothing from more."""
+_ZOOM_STEP = 1.02
+"""Zooms go in steps, so that an aperture found a pixel wider seldom moves the sampling grid."""
 _EDGE_DOUBT, _SOFT_SHARE = 1.0, 0.25
 """Observers place an edge a pixel or two apart, so a blurred map is mixed into the network's."""
 
@@ -78,7 +81,8 @@ class NetworkModel(Model):
         The size grows slowly, so that an enlarged copy of a picture gives much the same mask.
         """
         excess = max(1, fundus.diameter / self.card.diameter / 2)
-        return fundus.view(self.card.diameter * min(excess**0.4, _LARGEST))
+        zoom = self.card.diameter * min(excess**0.4, _LARGEST) / fundus.diameter
+        return fundus.view(fundus.diameter * _ZOOM_STEP ** round(math.log(zoom, _ZOOM_STEP)))
 
     def predict(self, view: View) -> Floats:
         planes = _contrast(view)[None]
