@@ -40,7 +40,7 @@ def _without_fovea(logits: Floats, planes: Floats) -> Floats:
         for weights in (None, planes[0].ravel(), planes[2].ravel() > 1)
     )
     is_fovea = (green < 0) & (vessels < _LEAST_VESSELS * area)
-    return np.where(is_fovea[parts], -np.abs(logits), logits)
+    return np.where(is_fovea[parts.astype(np.intp)], -np.abs(logits), logits)
 
 
 def disc_mask(view: View, logits: Floats) -> Mask:
