@@ -82,8 +82,18 @@ def test_corrected_masks_train_with_progress_and_can_be_cancelled(opened, server
     assert not list(server.workspace.models)
 
 
+def test_with_the_train_extra_the_default_is_net(app, monkeypatch):
+    monkeypatch.setattr(network, "find_spec", lambda name: name)
+    app.page.reload()
+    app.wait()
+    app.click("Classifiers")
+    expect(app.page.locator("#training-method")).to_have_value("net")
+
+
 def test_without_the_train_extra_the_default_works_and_net_says_why(opened, monkeypatch):
     monkeypatch.setattr(network, "find_spec", lambda name: None)
+    opened.page.reload()
+    opened.wait()
     opened.click("Classifiers")
     default = opened.page.input_value("#training-method")
     opened.select("#examples select", "mask")

@@ -8,7 +8,8 @@ from retivas.gui.routes.web import Call, download, route
 from retivas.gui.training import Order, Trainer
 from retivas.methods import modelfile
 from retivas.methods.examples import TrainingOptions
-from retivas.methods.registry import METHODS, model_type
+from retivas.methods.network.model import can_train
+from retivas.methods.registry import DEFAULT, METHODS, model_type
 from retivas.settings import Settings
 
 
@@ -28,11 +29,13 @@ def properties(call: Call) -> object:
 
 def methods(call: Call) -> object:
     """Each method's settings as a JSON schema, from which the page builds its form."""
+    default = DEFAULT if can_train() else "gmm"
 
     def describe(name: str) -> dict[str, Any]:
         options = model_type(name).Options
         return {
             "name": name,
+            "is_default": name == default,
             "summary": METHODS[name].summary,
             "schema": options.model_json_schema(),
             "settings": _in_order(options),

@@ -31,6 +31,11 @@ _EDGE_DOUBT, _SOFT_SHARE = 1.0, 0.25
 """Observers place an edge a pixel or two apart, so a blurred map is mixed into the network's."""
 
 
+def can_train() -> bool:
+    """Whether the `train` extra is installed."""
+    return all(map(find_spec, ("torch", "onnx", "onnxscript")))
+
+
 class NetworkOptions(TrainingOptions):
     minutes: float = Field(10.0, gt=0, le=10_000, description="How long to train")
     from_scratch: bool = Field(False, description="Start from nothing, not the bundled weights")
@@ -57,7 +62,7 @@ class NetworkModel(Model):
     def train(
         cls, method: str, cases: Sequence[Case], options: Any, progress: Progress, cache: Cache
     ) -> Self:
-        if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
+        if not can_train():
             raise UsageError(
                 "training a network needs the `train` extra: in the folder that you installed "
                 'retivas from, run: pip install ".[train]". Or choose another method, such as gmm'

@@ -89,7 +89,8 @@ watch(
   (s) => [s.methods],
   ({ methods }) => {
     if (!methods.length) return;
-    fillSelect($("#training-method"), methods.map(({ name }) => [name, name]), methods[0].name);
+    const chosen = methods.find(({ is_default }) => is_default).name;
+    fillSelect($("#training-method"), methods.map(({ name }) => [name, name]), chosen);
     showMethod();
   },
 );
