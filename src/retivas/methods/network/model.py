@@ -12,6 +12,7 @@ from pydantic import Field
 from retivas.arrays import Array, Floats
 from retivas.errors import InputError, UsageError
 from retivas.imaging.fundus import Fundus, View
+from retivas.imaging.resample import blur
 from retivas.io.cases import Case
 from retivas.methods.base import Model
 from retivas.methods.cache import Cache
@@ -94,7 +95,7 @@ class NetworkModel(Model):
         is_best, device = self.running.quality == "best", self.running.device
         network = self._exact if is_best or device == "cuda" else self._integer
         sharp = runtime.logistic(runtime.run(network, planes, device, flips=4 if is_best else 1))
-        soft = cv2.GaussianBlur(sharp, (0, 0), _EDGE_DOUBT)
+        soft = blur(sharp, _EDGE_DOUBT)
         return np.asarray(cv2.addWeighted(sharp, 1 - _SOFT_SHARE, soft, _SOFT_SHARE, 0))
 
     def stages(self, view: View, **changes: object) -> dict[str, Array]:
