@@ -84,9 +84,13 @@ def find_fields(outline: Floats, free: Mask) -> Fields | None:
 
 
 def _circle(points: Array) -> tuple[complex, float]:
-    terms = np.stack([2 * points.real, 2 * points.imag, np.ones(len(points))], axis=1)
-    x, y, _ = np.linalg.lstsq(terms, abs(points) ** 2)[0]
-    return complex(x, y), float(abs(points - complex(x, y)).mean())
+    """The centre and the radius, by least squares on the squared distances (Kåsa 1976)."""
+    middle = complex(points.sum()) / len(points)
+    z = points - middle
+    spread, squash, skew = (complex(np.dot(z, w)) for w in (z.conj(), z, z * z.conj()))
+    # Points on a line give no circle, and then the middle stands in.
+    offset = (skew * spread - skew.conjugate() * squash) / (spread**2 - abs(squash) ** 2 + 1e-6)
+    return middle + offset, float(abs(z - offset).sum()) / len(points)
 
 
 def has_rule(pixels: Pixels, drawn: Mask) -> bool:

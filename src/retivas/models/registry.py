@@ -79,12 +79,16 @@ def method_named(name: str) -> str:
     return next(finders)
 
 
+def _is_bundled(name: str) -> bool:
+    return name in ALL_METHODS and (BUNDLED / f"{name}.rvm").exists()
+
+
 def bundled_names(output: "Output | None" = "vessels") -> list[str]:
     """The methods that find `output`, or anything if it is None, and come with a model."""
     return [
         name
         for name, method in ALL_METHODS.items()
-        if output in (None, *method.outputs) and (BUNDLED / f"{name}.rvm").exists()
+        if output in (None, *method.outputs) and _is_bundled(name)
     ]
 
 
@@ -119,7 +123,7 @@ def _load(source: ModelSource) -> "Model":
     if not isinstance(source, str | os.PathLike):
         raise UsageError(f"a model is a name, a path or a Model, not {type(source).__name__}")
     if isinstance(source, str):
-        if (name := method_named(source)) in bundled_names(None):
+        if _is_bundled(name := method_named(source)):
             return _load_bundled(name)
         if name in ALL_METHODS:
             raise UsageError(

@@ -1,10 +1,13 @@
 """A network's input: contrast with the local background, whatever the light and the exposure."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
 from retivas.arrays import Floats, Mask
-from retivas.imaging.resample import scaled_shape
+from retivas.imaging.arcsinh import arcsinh
+from retivas.imaging.resample import blur, scaled_shape
 from retivas.imaging.rim import without_rim
 
 _RIM = 3
@@ -18,11 +21,12 @@ def smooth_inside(planes: Floats, weights: Floats, sigma: float) -> Floats:
     `planes` is one plane, or a stack of them.
     """
     step = max(1, int(sigma / 2))
-    height, width = scaled_shape(weights.shape, 1 / step)
+    # Sampling misses no pixel if it shrinks by at most a half at a time.
+    factors = [*(2**n for n in range(1, (step - 1).bit_length())), step]
+    sizes = [scaled_shape(weights.shape, 1 / factor)[::-1] for factor in factors]
 
     def smooth(image: Floats) -> Floats:
-        coarse = cv2.resize(cv2.blur(image, (step | 1, step | 1)), (width, height))
-        return np.asarray(cv2.GaussianBlur(coarse, (0, 0), sigma / step))
+        return blur(reduce(cv2.resize, sizes, image), sigma / step)
 
     total, means = smooth(weights) + np.float32(1e-6), np.empty(planes.shape, np.float32)
     for index in np.ndindex(planes.shape[:-2]):
@@ -45,7 +49,7 @@ def local_contrast(light: Floats, fov: Mask, sigma: float) -> Floats:
     sampled = np.abs(contrast[..., ::2, ::2]).sum(axis=(-2, -1), keepdims=True)
     contrast *= 0.6 / np.maximum(sampled / max(inside[::2, ::2].sum(), 1), 1e-3)
     # Compressing keeps reflections and exudates from swamping their surroundings.
-    return np.asarray(np.arcsinh(contrast, out=contrast))
+    return arcsinh(contrast)
 
 
 def vessel_contrast(light: Floats, fov: Mask, diameter: float) -> Floats:

@@ -98,15 +98,16 @@ class NetworkModel(Model):
         return fundus.view(fundus.diameter * _ZOOM_STEP ** round(math.log(zoom, _ZOOM_STEP)))
 
     def predict(self, view: View) -> Floats:
-        step = towards_left(view)
-        light, fov = view.green[:, ::step].copy(), view.fov[:, ::step].copy()
+        light, fov = view.green, view.fov
+        if is_mirrored := towards_left(view) < 0:
+            light, fov = _mirrored(light), _mirrored(fov.view(np.uint8)).view(bool)
         planes = vessel_contrast(light, fov, view.diameter)[None]
         is_best, device = self.running.quality == "best", self.running.device
         network = self._exact if is_best or device == "cuda" else self._integer
         logits = runtime.run(network, planes, device, flips=_BEST_FLIPS if is_best else 1)
-        sharp = runtime.logistic(np.ascontiguousarray(logits[:, ::step]))
+        sharp = runtime.logistic(_mirrored(logits) if is_mirrored else logits)
         soft = blur(sharp, _EDGE_DOUBT)
-        return np.asarray(cv2.addWeighted(sharp, 1 - _SOFT_SHARE, soft, _SOFT_SHARE, 0))
+        return np.asarray(cv2.addWeighted(sharp, 1 - _SOFT_SHARE, soft, _SOFT_SHARE, 0, soft))
 
     def stages(self, view: View, **changes: object) -> dict[str, Array]:
         if changes:
@@ -122,6 +123,10 @@ def towards_left(view: View) -> int:
     light, inside = view.green[::4], view.fov[::4]
     excess = (light * inside).sum(axis=0) * inside.sum() - inside.sum(axis=0) * light[inside].sum()
     return -1 if excess @ np.arange(len(excess)) > 0 else 1
+
+
+def _mirrored(plane: Array) -> Array:
+    return cv2.flip(plane, 1)
 
 
 def _contrast(view: View) -> Floats:

@@ -4,6 +4,7 @@ import os
 from functools import lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from retivas.arrays import Floats
@@ -46,7 +47,11 @@ def run_flipped(
 
 def logistic(logits: Floats) -> Floats:
     """Probabilities from log odds."""
-    return np.asarray(1 / (1 + np.exp(-np.maximum(logits, -80))))
+    odds = np.negative(logits, dtype=np.float32, order="C")
+    if odds.size:
+        cv2.exp(np.minimum(odds, 80, out=odds).reshape(1, -1), odds.reshape(1, -1))
+    odds += 1
+    return np.asarray(np.divide(1, odds, out=odds))
 
 
 def library() -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from retivas.arrays import Floats, Mask, Pixels
 from retivas.errors import InputError, UsageError
+from retivas.imaging.arcsinh import arcsinh
 from retivas.imaging.fundus import Fundus, View
 from retivas.imaging.modality import green_channel
 from retivas.io.cases import Case
@@ -75,7 +76,7 @@ def planes_of(pixels: Pixels, fov: Mask) -> Floats:
     # A lash darkens red as much as green, and a vessel does not.
     around = cv2.blur(planes[-1], _AROUND) + np.float32(1e-3)
     for level, out in zip(planes[-4:-2], planes[-6:-4], strict=True):
-        np.arcsinh(16 * planes[-1] * (level - cv2.blur(level, _AROUND) / around), out=out)
+        out[:] = arcsinh(16 * planes[-1] * (level - cv2.blur(level, _AROUND) / around))
     return planes
 
 

@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from retivas.arrays import Array, Floats, Mask
+from retivas.imaging.arcsinh import arcsinh
 from retivas.imaging.fundus import View
+from retivas.imaging.hessian import Hessian
 from retivas.imaging.resample import blur
 from retivas.papers.features.canvas import make_canvas
 from retivas.papers.features.pixel import normalised_rows
@@ -60,14 +62,11 @@ def describe(view: View) -> Appearance:
     bright, dark, planes = [], [], [canvas.picture]
     for scale in _LINE_SCALES:
         smooth = blur(canvas.image, scale)
-        x, y, xx, yy, xy = (
-            cv2.Sobel(smooth, cv2.CV_32F, *order)[canvas.window]
-            for order in ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
-        )
-        trace, gap = xx + yy, np.sqrt((xx - yy) ** 2 + 4 * xy**2)
-        usual = float(gap[region].mean()) + 1e-5
-        bright.append(np.arcsinh((gap - trace) / (2 * usual)))
-        dark.append(np.arcsinh((gap + trace) / (2 * usual)))
+        x, y = (cv2.Sobel(smooth, cv2.CV_32F, *order)[canvas.window] for order in ((1, 0), (0, 1)))
+        larger, smaller = Hessian.of(smooth).at(canvas.window).eigenvalues()
+        usual = float((larger - smaller)[region].mean()) + 2.5e-6
+        bright.append(arcsinh(smaller / -usual))
+        dark.append(arcsinh(larger / usual))
         planes.append(np.sqrt(np.sqrt(x**2 + y**2)))
     smooth, polarities = blur(canvas.image, 0.7), []
     for curvatures, operation in ((bright, cv2.MORPH_TOPHAT), (dark, cv2.MORPH_BLACKHAT)):
