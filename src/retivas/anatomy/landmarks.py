@@ -43,7 +43,7 @@ class Landmarks:
 
 
 def find_landmarks(network: Network, outliner: Network, fundus: Fundus) -> Landmarks:
-    """Search the whole picture, then look closely, in four flips, at what was found.
+    """Search the whole picture, then look closely, also upside down, at what was found.
 
     `outliner` redraws a disc that is whole and in colour, as were those that it learnt from.
     """
@@ -110,7 +110,8 @@ def _search(network: Network, fundus: Fundus) -> Look:
 def _close_look(network: Network, earlier: Look) -> Look:
     view = _close_view(earlier)
     centres = view.from_picture(earlier.to_picture(_places(earlier)))
-    return take_look(network, view, window_around(view, centres, _CLOSE_REACH * _CLOSE_DISC), 4)
+    window = window_around(view, centres, _CLOSE_REACH * _CLOSE_DISC)
+    return take_look(network, view, window, flips=2, step=earlier.step)
 
 
 def _close_view(look: Look) -> View:

@@ -35,6 +35,8 @@ class Look:
     view: View
     corner: Array
     """The x and y of the window's first pixel in the view."""
+    step: int
+    """Along x, as the network was shown it: -1 if mirrored."""
     fov: Mask
     outputs: Floats
     """Logits of the disc and of the fovea's spot, the axis's x and y, and the log of the size."""
@@ -89,16 +91,18 @@ class Look:
         return ellipse_in_picture(self._moments, self.view, self.corner)
 
     @cached_property
-    def _where(self) -> Floats:
-        """Weights for the outputs that every pixel gives: they are best at the landmarks."""
+    def _opinions(self) -> Array:
+        """Means of the outputs that every pixel gives, with most weight at the landmarks."""
         marks = self._disc[0] if self.has_disc else self.spot
         weights = cv2.blur(marks, (7, 7)) + np.float32(0.002) * self.fov + np.float32(1e-9)
-        return np.asarray(weights / weights.sum())
+        # BLAS would start threads for this, which then spin and slow whatever comes next.
+        sums = np.einsum("kyx,yx->ky", self.outputs[2:], weights).sum(axis=1, dtype=float)
+        return np.asarray(sums / weights.sum())
 
-    @cached_property
+    @property
     def size(self) -> float:
         """The disc's diameter as the network guesses it from the retina."""
-        return LANDMARK_DISC * math.exp(np.vdot(self.outputs[4], self._where))
+        return LANDMARK_DISC * math.exp(self._opinions[2])
 
     @property
     def diameter(self) -> float:
@@ -107,10 +111,10 @@ class Look:
             return self.size
         return 2 * math.sqrt(self._moments["m00"] / math.pi)
 
-    @cached_property
+    @property
     def axis(self) -> Array:
         """From the disc towards the fovea. It is shorter than 1 when the network is unsure."""
-        return np.array([np.vdot(part, self._where) for part in self.outputs[2:4]], float)
+        return self._opinions[:2]
 
     @cached_property
     def spot(self) -> Floats:
@@ -191,7 +195,7 @@ def window_planes(view: View, window: tuple[Array, Array]) -> tuple[Floats, Mask
 
 
 def take_look(
-    network: Network, view: View, window: tuple[Array, Array], flips: int, step: int = 1
+    network: Network, view: View, window: tuple[Array, Array], flips: int, step: int
 ) -> Look:
     """Run the network on a window of a view, mirrored if `step` is -1, and average its flips."""
     planes, fov = window_planes(view, window)
@@ -200,7 +204,7 @@ def take_look(
     for (down, across), result in zip(MIRRORS, results, strict=False):
         signs = np.array([1, 1, across * step, down, 1], np.float32) / flips
         outputs += signs[:, None, None] * result[..., ::step]
-    return Look(view, window[0], fov, outputs)
+    return Look(view, window[0], step, fov, outputs)
 
 
 def _centroid(moments: dict[str, float]) -> Array:

@@ -1,6 +1,5 @@
 """The `anatomy` method: networks for the landmarks, the disc's outline and the vessels' types."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
@@ -28,7 +27,6 @@ from retivas.threads import thread_count
 
 PARTS = LANDMARKS, TYPES, OUTLINE = "landmarks", "types", "outline"
 """The three networks. Each has a folder of that name in the model's file."""
-_NARROW = 130_000  # Working pixels: a field of up to about 35 degrees.
 
 
 class AnatomyOptions(Settings):
@@ -79,14 +77,10 @@ class AnatomyModel(Model):
         return find_landmarks(self._network(LANDMARKS), self._network(OUTLINE), fundus)
 
     def type_maps(
-        self, fundus: Fundus, vessels: Mask, landmarks: Landmarks, size: float = 1, flips: int = 0
+        self, fundus: Fundus, vessels: Mask, landmarks: Landmarks, size: float = 0, flips: int = 1
     ) -> TypeMaps:
-        """What the network makes of a colour picture's vessels, at `size` times its best size.
-
-        Unless `flips` are asked for, a narrow field gets two, as it has fewer clues and costs less.
-        """
+        """What the network makes of a colour picture's vessels. See `type_view` for `size`."""
         view = type_view(fundus, landmarks.scale, size)
-        flips = flips or (2 if math.prod(view.shape) < _NARROW else 1)
         return type_maps(self._network(TYPES), view, vessels, landmarks, flips)
 
     def _network(self, part: str) -> Network:

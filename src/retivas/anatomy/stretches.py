@@ -48,7 +48,8 @@ class Stretches:
         ends = np.flatnonzero(_neighbours(pieces)[y, x] == 2)
         numbered = cv2.connectedComponents(junctions, ltype=cv2.CV_16U)[1]
         junction = cv2.dilate(numbered, NEIGHBOURS)[y[ends], x[ends]].astype(int)
-        return cls(np.stack([x, y], 1), np.unique(piece, return_inverse=True)[1], ends, junction)
+        stretch = np.cumsum(np.bincount(piece) > 0)[piece] - 1
+        return cls(np.stack([x, y], 1), stretch, ends, junction)
 
     def mean(self, plane: Array) -> Array:
         """Of a map, along each stretch."""
@@ -71,7 +72,7 @@ class Stretches:
         The first is from 0 to 1: how straight a vessel runs through both, or 0 if either end has
         a better partner. The second is the number of ends at the junction that they share, or 0.
         """
-        places, stretch = self.points[self.ends] @ [1, 1j], self.stretch[self.ends]
+        places, stretch = self._places(self.ends), self.stretch[self.ends]
         pairs = _close_pairs(places, _WIDEST_GAP)
         pairs = pairs[stretch[pairs[:, 0]] != stretch[pairs[:, 1]]]
         first, second = pairs.T
@@ -85,11 +86,14 @@ class Stretches:
         fit[(fit[:, None] < best[pairs]).any(axis=1)] = 0
         return pairs, fit, np.bincount(self.junction)[self.junction[first]] * is_joined
 
+    def _places(self, pixels: Array) -> Array:
+        """Their x + iy."""
+        return np.asarray(self.points.take(pixels, axis=0).astype(float).view(complex)[:, 0])
+
     def _headings(self) -> Array:
         """At each end, x + iy of the direction in which the stretch leaves off."""
         order = np.argsort(self.stretch, kind="stable")
-        points, owners = self.points[order] @ [1, 1j], self.stretch[self.ends]
-        ends = self.points[self.ends] @ [1, 1j]
+        points, ends, owners = self._places(order), self._places(self.ends), self.stretch[self.ends]
         end, point = _ranges(*np.searchsorted(self.stretch[order], [owners, owners + 1]))
         steps = ends[end] - points[point]
         steps *= np.abs(steps) <= _HEADING_LENGTH

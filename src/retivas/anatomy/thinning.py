@@ -22,7 +22,7 @@ def centrelines(mask: Mask) -> Mask:
     pixels, idle = np.flatnonzero(flat), 0
     for is_removable in cycle(_removable()):
         goes = is_removable.take(codes.take(pixels))
-        gone, pixels = pixels[goes], pixels[~goes]
+        gone, pixels = pixels.compress(goes), pixels.compress(~goes)
         if (idle := 0 if len(gone) else idle + 1) == 2:
             break
         flat[gone] = False

@@ -15,6 +15,7 @@ from retivas.imaging.fundus import Fundus, View
 _DIAMETERS = (96, 1024)  # Of the FOV. Beyond the second, the vessels themselves are found no finer.
 _ZOOM_STEP = 1.06
 """Sizes go in steps, so that a slightly different disc seldom moves the sampling grid."""
+_NARROW = 130_000  # Working pixels: a field of up to about 35 degrees.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,14 @@ class TypeMaps:
         return TypeMaps(self.view, *(np.asarray(cv2.flip(plane, 1), np.float32) for plane in maps))
 
 
-def type_view(fundus: Fundus, scale: float, size: float = 1) -> View:
-    """The picture at `size` times the working size, for an eye of a `Landmarks.scale`."""
+def type_view(fundus: Fundus, scale: float, size: float = 0) -> View:
+    """The picture at `size` times the working size, for an eye of a `Landmarks.scale`.
+
+    If no size is given it is 1, or a step more for a narrow field, which has fewer clues.
+    """
+    if not size:
+        view = type_view(fundus, scale, 1)
+        return type_view(fundus, scale, _ZOOM_STEP) if math.prod(view.shape) < _NARROW else view
     diameter = np.clip(fundus.diameter * TYPE_DISC / scale, *_DIAMETERS)
     return fundus.view(size * _ZOOM_STEP ** round(math.log(diameter, _ZOOM_STEP)), exact=True)
 
