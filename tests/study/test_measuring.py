@@ -36,7 +36,8 @@ def test_tables_hold_what_the_library_measures(photograph, measure, table, small
     assert lengths == pytest.approx([segment["length_px"] for segment in expected.segments])
     assert len(table("out/branchings.csv")) == len(expected.branchings)
     assert len(json.loads(Path("out/a_graph.geojson").read_bytes())["features"]) > len(lengths) > 0
-    assert Image.open("out/a_measures.jpg").size == photograph.shape[1::-1]
+    with Image.open("out/a_measures.jpg") as drawn:
+        assert drawn.size == photograph.shape[1::-1]
     assert "(2 already done)" in measure("in", "--geojson", "--pixel-size-um", 20)[1]
     assert "already done" not in measure("in", "--geojson", "--pixel-size-um", 18)[1]
 

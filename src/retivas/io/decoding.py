@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -119,7 +119,11 @@ def _decode_opened(image: ImageFile.ImageFile) -> Stored:
 
 def _inflated(path: Path) -> BytesIO:
     """Unpack a .ppm.gz, but no more of it than its header accounts for."""
-    with path.open("rb") as file, igzip.open(path) as stream:  # type: ignore[no-untyped-call]
+    with (
+        suppress(igzip.BadGzipFile),
+        path.open("rb") as file,
+        igzip.open(path) as stream,  # type: ignore[no-untyped-call]
+    ):
         header = Image.open(BytesIO(stream.read(_PPM_HEADER_BYTES)), formats=["PPM"])
         check_size(header.height, header.width)
         limit = _ppm_bytes(header) + _PPM_HEADER_BYTES

@@ -9,6 +9,7 @@ import os
 import sqlite3
 import threading
 import unicodedata
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields, replace
@@ -51,8 +52,9 @@ class Ledger:
         self._lock, self._items, self._seen = threading.RLock(), dict[int, Item](), 0
         with explained(self._path):
             self._database = sqlite3.connect(
-                self._path, _PATIENCE, isolation_level=None, check_same_thread=False
+                self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
+        weakref.finalize(self, self._database.close)
         try:
             self.query("PRAGMA secure_delete = ON")  # No name of a deleted picture is left in it.
             if self._version() != FORMAT or self.note("home") != str(folder):
