@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import sys
+import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,7 +14,9 @@ import pytest
 from PIL import Image
 
 import retivas
-from retivas.study import cluster, workers
+from retivas.progress import silent
+from retivas.study import cluster, processes, workers
+from retivas.study.locking import hold
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends Unix signals")
 
@@ -104,11 +107,40 @@ def test_a_worker_with_a_head_start_is_used_and_then_ended(monkeypatch, tasks):
     monkeypatch.syspath_prepend(Path(__file__).parents[2])
     monkeypatch.setattr(workers, "allowed_cores", lambda: 2)
     others = psutil.Process().children()
-    with workers.head_start("json"):
+    with workers.head_start(lambda: "loaded", None, "json") as loaded:
         [early] = set(psutil.Process().children()).difference(others)
-        monkeypatch.setattr(workers, "_launch", None)
+        monkeypatch.setattr(processes, "launch", None)
         assert list(workers.run_tasks(Sleeper(), tasks, workers=1)) == tasks
-    assert not early.is_running()
+    assert (loaded, early.is_running()) == ("loaded", False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_commands_workers_are_copies_of_it_and_end_with_it(
+    whole, small_model, start, wait_for, contents
+):
+    command = ["-W", "error", "-m", "retivas", "segment", "in", "-o", "out", "--model", small_model]
+    with hold(Path("out").resolve(), silent):  # The command waits, with its workers ready.
+        process = start(*command, "--workers", 3)
+        parent = psutil.Process(process.pid)
+        wait_for(lambda: len(parent.children()) == 3)
+        assert [child.cmdline() for child in parent.children()] == [parent.cmdline()] * 3
+        process.kill()
+        assert "Traceback" not in process.communicate()[1]  # No worker holds the pipe any more.
+
+        process = start(*command, "--workers", 2)
+        wait_for(lambda: len(psutil.Process(process.pid).children()) == 2)
+        psutil.Process(process.pid).children()[0].kill()
+    assert "Traceback" not in process.communicate()[1]
+    assert (process.returncode, contents()) == (0, whole)
+
+
+def test_a_process_with_threads_is_not_forked():
+    stop = threading.Event()
+    threading.Thread(target=stop.wait).start()
+    try:
+        assert not processes.can_fork()
+    finally:
+        stop.set()
 
 
 def test_a_time_limit_holds_for_a_lone_file(draw, run):

@@ -3,7 +3,10 @@
 Commands reach the library through the lazy names of `retivas`, so `--help` loads nothing heavy.
 """
 
+import atexit
+import gc
 import io
+import os
 import sys
 
 import typer
@@ -11,6 +14,7 @@ import typer
 from retivas.cli import browser, evaluating, models, registering, segmenting
 from retivas.cli.common import Version
 from retivas.errors import RetivasError, UsageError
+from retivas.study.processes import keep_freed_memory
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for group in (segmenting, registering, models, evaluating, browser):
@@ -28,8 +32,17 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected output on Windows has a code page that cannot spell every file name.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:
+        _tune_process()
     try:
         app(arguments, prog_name="retivas")
     except (RetivasError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _tune_process() -> None:
+    keep_freed_memory()
+    # Looking for plugins reads the metadata of every package that is installed.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    atexit.register(gc.freeze)  # The system frees the libraries far sooner than Python would.

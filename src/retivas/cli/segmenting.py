@@ -1,9 +1,10 @@
 """`retivas demo`, `retivas segment` and `retivas measure`."""
 
 import gc
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -80,10 +81,10 @@ def segment(
 
     If a run is stopped, the same command goes on from there.
     """
-    loaded = load_for_run(model).run_with(quality=quality, device=device)
-    start = partial(retivas.segment_files, inputs, output, loaded, pictures=pictures, fov=fov)
-    start = partial(start, workers=workers, scheduler=scheduler, time_limit=time_limit)
-    _run(partial(start, modality=modality), output)
+    with _ready(inputs, [model], workers, scheduler, device) as (loaded,):
+        start = partial(retivas.segment_files, inputs, output, loaded, pictures=pictures, fov=fov)
+        start = partial(start, workers=workers, scheduler=scheduler, time_limit=time_limit)
+        _run(partial(start, modality=modality, quality=quality, device=device), output)
 
 
 def measure(
@@ -132,26 +133,56 @@ def measure(
 
     If a run is stopped, the same command goes on from there.
     """
-    is_lone = len(inputs) == 1 and inputs[0].suffix not in ("", ".csv", ".tsv")
-    needs_none = workers == 0 or scheduler or is_lone
-    with nullcontext() if needs_none else head_start("retivas.study.job", "retivas.eye.measuring"):
-        loaded = load_for_run(model).run_with(quality=quality, device=device)
+    with _ready(inputs, [model, anatomy_model], workers, scheduler, device) as (loaded, anatomy):
         start = partial(retivas.measure_files, inputs, output, loaded, pictures=pictures, fov=fov)
         start = partial(start, masks=masks, pixel_size_um=pixel_size_um, geojson=geojson)
         start = partial(start, despite_quality=despite_quality, assume_scale=assume_scale)
-        start = partial(start, anatomy_model=named_model(anatomy_model, "arteries"))
+        start = partial(start, anatomy_model=anatomy, quality=quality, device=device)
         start = partial(start, workers=workers, scheduler=scheduler, time_limit=time_limit)
         _run(partial(start, modality=modality), output)
 
 
-def load_for_run(model: str) -> "retivas.Model":
-    """The libraries come in with the model, and last as long as the process.
+@contextmanager
+def _ready(
+    inputs: list[Path], models: list[str], workers: int | None, scheduler: str | None, device: str
+) -> Iterator[list["retivas.Model"]]:
+    """The vessel model and any anatomy model, with this machine's workers started."""
+    is_measuring = len(models) > 1
 
-    Searching them for garbage, now and at the exit, is much of the time that one picture takes.
+    def load() -> list["retivas.Model"]:
+        with _lasting():
+            loaded = list(map(named_model, models, ("vessels", "arteries")))
+            import_module("retivas.study.run").preload(loaded, measuring=is_measuring)
+            return loaded
+
+    is_lone = len(inputs) == 1 and inputs[0].suffix not in (".csv", ".tsv") and inputs[0].is_file()
+    if workers == 0 or scheduler or device != "cpu":
+        yield load()
+    elif is_lone:
+        loaded = load()
+        with _lasting():
+            yield loaded
+    else:
+        modules = "retivas.study.job", *["retivas.eye.measuring"] * is_measuring
+        with head_start(load, workers, *modules) as loaded:
+            yield loaded
+
+
+def load_for_run(model: str) -> "retivas.Model":
+    """A vessel model, and with it the libraries."""
+    with _lasting():
+        return named_model(model)
+
+
+@contextmanager
+def _lasting() -> Iterator[None]:
+    """What is loaded inside lasts as long as the process.
+
+    Searching it for garbage, now and at the exit, is much of the time that one picture takes.
     """
     gc.disable()
     try:
-        return named_model(model)
+        yield
     finally:
         gc.freeze()
         gc.enable()

@@ -11,6 +11,7 @@ from typing import Literal, TypeAlias
 
 from retivas.errors import InputError, UsageError, unknown
 from retivas.eye.api import analyse
+from retivas.eye.row import row_columns
 from retivas.imaging.modality import Modality
 from retivas.io.atomic import remove_partial_files
 from retivas.io.masks import read_mask
@@ -29,7 +30,7 @@ from retivas.study.portable import Portable
 from retivas.study.publish import publish
 from retivas.study.sample import sample_path
 from retivas.study.study import Study
-from retivas.study.workers import TIME_LIMIT, run_tasks
+from retivas.study.workers import TIME_LIMIT, has_head_start, run_tasks
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -181,6 +182,13 @@ def measure_files(
     )
 
 
+def preload(models: Iterable[Model], *, measuring: bool) -> None:
+    """Load what both a run and its workers need, so that workers that are forked inherit it."""
+    for model in (*models, load_model("quality")):
+        model.digest  # noqa: B018
+    row_columns(measured=measuring)
+
+
 def _loaded(model: ModelSource, quality: str | None, device: str | None) -> Model:
     running = {name: value for name, value in (("quality", quality), ("device", device)) if value}
     return load_model(model, output="vessels").run_with(**running)
@@ -246,7 +254,7 @@ def _run(
             study.ledger.set_note("passed_over", {"count": len(passed_over), "first": first})
         _tidy(study, planned.orders)
         # A lone picture is quicker here, with every core, and endangers no other.
-        is_lone = len(found.entries) == 1 and workforce.is_unconstrained
+        is_lone = len(found.entries) == 1 and workforce.is_unconstrained and not has_head_start()
         deliveries = run_tasks(
             job,
             planned.orders,

@@ -1,6 +1,6 @@
 """Worker processes on this machine, one task at a time each.
 
-They are plain subprocesses, rather than a `multiprocessing` pool, for three reasons: when one dies,
+They are plain processes, rather than a `multiprocessing` pool, for three reasons: when one dies,
 its task is known and the others go on; they end when the main process is killed; and a user's
 script needs no `if __name__ == "__main__"`.
 """
@@ -8,22 +8,24 @@ script needs no `if __name__ == "__main__"`.
 import gc
 import os
 import pickle
-import subprocess
-import sys
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any, Protocol, TypeVar, cast
+from typing import IO, Any, Protocol, TypeVar
 
 from retivas.errors import RetivasError
+from retivas.study import processes
+from retivas.study.processes import Process
 from retivas.threads import allowed_cores, work_alone
 
 Argument = TypeVar("Argument", contravariant=True)
 Answer = TypeVar("Answer", covariant=True)
+Loaded = TypeVar("Loaded")
 
 ATTEMPTS = 3
 TIME_LIMIT = 600.0
@@ -31,22 +33,15 @@ DIED = "the worker died each time that it tried this file; is there enough memor
 
 # Ctrl-C reaches every process of the terminal, and is for the main one to handle.
 _START = (
-    "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
-    "from retivas.study.workers import serve; serve()"
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "from retivas.study.workers import serve; serve(*sys.argv[1:])"
 )
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    "VECLIB_MAXIMUM_THREADS": "1",
-    # Otherwise glibc gives each large array back to the system, which must clear it for the next.
-    # Those above 32 MB still go back, since the holes that they leave would raise the peak.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
-}
 _BROKEN = (EOFError, OSError, pickle.UnpicklingError)
 _BYTES_EACH = 600_000_000  # What a worker needs for 8 megapixels, and room for more.
 _CGROUP_MEMORY = Path("/sys/fs/cgroup/memory.max")
 _MOST_ON_A_GPU = 4  # Each holds its own copy of the network in the GPU's memory.
-_early = SimpleQueue[subprocess.Popen[bytes]]()
+_MOST_EARLY = 8  # They start before the files are counted.
+_early: list[Process] = []
 
 
 class Work(Protocol[Argument, Answer]):
@@ -86,15 +81,38 @@ def run_tasks(
 
 
 @contextmanager
-def head_start(*modules: str) -> Iterator[None]:
-    """Start the first worker now. A spare core imports its modules while this one gets ready."""
-    if allowed_cores() > 1:
-        _early.put(_launch(*modules))
+def head_start(load: Callable[[], Loaded], workers: int | None, *modules: str) -> Iterator[Loaded]:
+    """Call `load`, and have workers ready for the first tasks. This is for a command's own process.
+
+    On Linux they are copies of it, which share the libraries and models that it loaded. Elsewhere
+    one worker starts afresh, on a spare core, while this process loads them.
+
+    Args:
+        workers: As for `run_tasks`.
+        modules: For the workers to import while they wait.
+    """
     try:
-        yield
+        is_forking = processes.prepare_to_fork()
+        if not is_forking and allowed_cores() > 1:
+            _early.append(processes.launch(_START, *modules))
+        loaded = load()
+        if is_forking and processes.can_fork():
+            with suppress(OSError):  # Any that are missing start afresh.
+                for _ in range(min(workers or usual_count(), _MOST_EARLY)):
+                    _early.append(processes.fork(partial(serve, *modules), _early))
+        yield loaded
     finally:
-        with suppress(Empty), _early.get_nowait() as unused:
-            unused.kill()
+        _end_early()
+
+
+def has_head_start() -> bool:
+    """Whether a worker is already waiting for tasks."""
+    return bool(_early)
+
+
+def _end_early() -> None:
+    while _early:
+        _early.pop().end()
 
 
 def usual_count(*, on_gpu: bool = False) -> int:
@@ -139,6 +157,7 @@ def _in_processes(
             worker.close()
 
     workers = [_Worker(job, time_limit) for _ in range(min(count, len(tasks)))]
+    _end_early()
     threads = [threading.Thread(target=feed, args=(worker,), daemon=True) for worker in workers]
     try:
         for thread in threads:
@@ -166,15 +185,15 @@ class _Worker:
 
     def __init__(self, job: Work[Any, Any], time_limit: float) -> None:
         self._job, self._time_limit = job, min(time_limit, threading.TIMEOUT_MAX)
-        self._process: subprocess.Popen[bytes] | None = None
-        self._stopped = False
+        self._process = _early.pop() if _early else None
+        self._has_job = self._stopped = False
         self._lock = threading.Lock()
 
     def attempt(self, task: object) -> Any:
         deadline = None
         for _ in range(ATTEMPTS):
             try:
-                if not self._process:
+                if not self._has_job:
                     self._start()
                 deadline = time.monotonic() + self._time_limit
                 return self._ask_in_time(task)
@@ -194,21 +213,20 @@ class _Worker:
             return self._ask(task)
         finally:
             timer.cancel()
+            timer.join()  # Once the process has been waited for, its number may be another's.
 
     def _start(self) -> None:
         with self._lock:
             if self._stopped:
                 raise RetivasError("the run was stopped")
-            try:
-                self._process = _early.get_nowait()
-            except Empty:
-                self._process = _launch()
+            self._process = self._process or processes.launch(_START)
         self._ask(self._job)
+        self._has_job = True
 
     def _ask(self, message: object) -> Any:
         assert self._process is not None
-        _send(message, cast(IO[bytes], self._process.stdin))
-        return pickle.load(cast(IO[bytes], self._process.stdout))
+        _send(message, self._process.stdin)
+        return pickle.load(self._process.stdout)
 
     def stop(self) -> None:
         """End the process for good. Any thread may call this."""
@@ -220,19 +238,8 @@ class _Worker:
     def close(self) -> None:
         with self._lock:
             if process := self._process:
-                self._process = None
-                with suppress(OSError), process:
-                    process.kill()
-
-
-def _launch(*modules: str) -> subprocess.Popen[bytes]:
-    path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", _START, *modules],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | _ENVIRONMENT | path,
-    )
+                self._process, self._has_job = None, False
+                process.end()
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:
@@ -240,7 +247,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def serve() -> None:
+def serve(*modules: str) -> None:
     """A worker's life: take the job, then answer each task, or send a fatal error."""
     # The pipes are moved out of the way of any library that prints, or that starts a process.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -248,8 +255,9 @@ def serve() -> None:
     os.dup2(2, 1)
     tasks = SimpleQueue[object]()
     work_alone()
+    processes.keep_freed_memory()
     gc.disable()  # Garbage is collected after each task, and never among the imports.
-    for module in sys.argv[1:]:
+    for module in modules:
         import_module(module)
 
     def listen() -> None:
