@@ -8,6 +8,7 @@ validation photographs move least when those are blurred, shrunk or compressed, 
 vessels keep their true widths. benchmarks/measurements.py checks both.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retivas.arrays import Array, Mask, Pixels
-from retivas.morphometry.points import pixels_at
+from retivas.morphometry.lookup import values_at
 from retivas.morphometry.profiles import (
     BLUR,
     CENTRE,
@@ -116,7 +117,7 @@ def fit_bands(
     is_shown = _is_shown(fit, rough)
     if not is_shown.any():
         return Bands(widths, trust, faintness, is_tried, None)
-    votes = is_shown * (rough >= np.quantile(rough[is_shown], _WIDE))
+    votes = is_shown * (rough >= _quantile(rough[is_shown], _WIDE))
     votes = votes / (1 + (fit.misfit / np.maximum(fit.values[:, DEPTH], 1e-3) / 0.05) ** 2)
     blur = _typical_blur(fit, votes)
     strength = _reflex_strength(fit, start[:, REFLEX], votes, blur)
@@ -142,7 +143,7 @@ def fit_bands(
     widths[is_tried] = np.where(is_shown, 2 * _steadied(fit, is_shown, blur, is_artery), np.nan)
     clarity = 1 / (1 + (fit.misfit / np.maximum(fit.dip, 1e-3) / 0.15) ** 2)
     trust[is_tried] = is_shown * is_clear.mean(axis=1) * clarity
-    faintness[is_tried] = np.median(fit.misfit) / np.maximum(fit.dip, 1e-3)
+    faintness[is_tried] = _quantile(fit.misfit) / np.maximum(fit.dip, 1e-3)
     return Bands(widths, trust, faintness, is_tried, blur)
 
 
@@ -150,12 +151,14 @@ def _room(
     cuts: Cuts, fov: Mask, is_vessel: Callable[[Array], Mask], disc: float
 ) -> tuple[Mask, Array]:
     """The cuts that no neighbour crowds, and (rows, 2) how far a profile may reach each way."""
-    reach = cuts.rough[:, None] / 2 + disc * _PROBES[:, None, None, None]
-    probes = cuts.points + cuts.normals * (reach * [[[-1]], [[1]]])
+    reach = cuts.rough / 2 + disc * _PROBES[:, None, None]
+    # The rows are the last axis, along which NumPy is quickest.
+    probes = cuts.normals.T.copy() * (reach * [[-1], [1]] + 0j)[:, :, None]
+    probes += cuts.points.T.copy()
     is_blocked = is_vessel(probes)
-    is_blocked[2] |= ~fov[pixels_at(probes[2], fov.shape)]
-    is_clear = cuts.is_clear & ~is_blocked[0].any(axis=0)
-    is_met = (is_blocked & is_clear).any(axis=3)
+    is_blocked[2] |= ~values_at(fov, probes[2])
+    is_clear = cuts.is_clear & ~is_blocked[0].any(axis=0).T
+    is_met = (is_blocked & is_clear.T.copy()).any(axis=2)
     room = np.where(is_met, _PROBES[:, None, None] - _KEEP_OFF, np.inf).min(axis=0)
     return is_clear, cuts.rough[:, None] / 2 + disc * room.T
 
@@ -179,9 +182,16 @@ def _reflex_strength(fit: Fit, usual: Array, votes: Array, blur: float) -> float
 
 
 def _typical_blur(fit: Fit, votes: Array) -> float:
-    return float(
-        np.quantile(fit.values[:, BLUR], _BLUR_QUANTILE, weights=votes, method="inverted_cdf")
-    )
+    order = fit.values[:, BLUR].argsort()
+    running = votes[order].cumsum()
+    return float(fit.values[order[running.searchsorted(_BLUR_QUANTILE * running[-1])], BLUR])
+
+
+def _quantile(values: Array, share: float = 0.5) -> float:
+    """As `np.quantile`, which on a few hundred values takes ten times as long."""
+    place, ordered = share * (len(values) - 1), np.sort(values)
+    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return float(below + (above - below) * (place % 1))
 
 
 def _steadied(fit: Fit, is_shown: Mask, blur: float, is_artery: Mask) -> Array:
@@ -194,8 +204,8 @@ def _steadied(fit: Fit, is_shown: Mask, blur: float, is_artery: Mask) -> Array:
     x, y, expected = np.log(np.maximum(absorbed, 1e-6)), np.log(radii), radii.copy()
     for is_alike in (is_shown & is_artery, is_shown & ~is_artery):
         if is_alike.sum() >= 10:
-            strong = is_alike & (x >= np.median(x[is_alike]))
+            strong = is_alike & (x >= _quantile(x[is_alike]))
             power = np.clip(y[strong].std() / (x[strong].std() + 1e-9), 0.5, 1)
-            expected[is_alike] = np.exp(power * x + np.median((y - power * x)[strong]))[is_alike]
+            expected[is_alike] = np.exp(power * x + _quantile((y - power * x)[strong]))[is_alike]
     hidden = 1 / (1 + (np.maximum(radii, expected) / blur / _HIDDEN) ** 6)
     return np.asarray(radii + hidden * (expected - radii))

@@ -46,6 +46,12 @@ class Biomarker:
         """The names of its columns, each with its unit of length, or with nothing."""
         return unit_columns(self.name, self.power)
 
+    def values(self, selection: Selection) -> Array:
+        """What `compute` gives, which is worked out once for a selection."""
+        if self.name not in selection.computed:
+            selection.computed[self.name] = self.compute(selection)
+        return selection.computed[self.name]
+
     def marks(self, selection: Selection, group: int) -> list[Array]:
         """What it is taken from in a selection's first region: (n, 2) lines, or (1, 2) points."""
         curves, nodes = selection.vessels.curves, selection.vessels.trees.tracing.nodes
@@ -116,7 +122,7 @@ BIOMARKERS = (
         lacking="no vessels",
         of_area=True,
     ),
-    Biomarker("length", "counts", "Of all centrelines.", lambda s: s.lengths.sum(axis=2), power=1),
+    Biomarker("length", "counts", "Of all centrelines.", lambda s: s.whole_lengths, power=1),
     Biomarker(
         "width",
         "width",

@@ -66,7 +66,7 @@ def equivalent(widths: Iterable[float], kind: str) -> float | None:
     return knudtson(completed(found, MOST_VESSELS), kind) if len(found) >= FEWEST_VESSELS else None
 
 
-def completed(widths: list[float], count: int) -> list[float]:
+def completed(widths: Iterable[float], count: int) -> list[float]:
     """The widest of two or more widths, with any that are lacking made up.
 
     Those continue the series at its mean ratio, so that a vessel which is just too faint to be

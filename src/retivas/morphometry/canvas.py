@@ -10,7 +10,7 @@ from retivas.anatomy.record import CERTAIN, Anatomy
 from retivas.arrays import Array, Mask, Pixels
 from retivas.imaging.ellipse import Ellipse
 from retivas.morphometry.curves import Curves
-from retivas.morphometry.points import pixels_at
+from retivas.morphometry.lookup import values_at
 from retivas.morphometry.tracing import ARTERY, UNTYPED, VEIN, Tracing
 
 WORKING_UNIT = 96
@@ -19,7 +19,6 @@ _LONGEST_ENLARGED, _LONGEST_SIDE = 1000, 2400
 """Unless the field is so wide that it would be enlarged past the first, or be over the second."""
 _COVERED = 68
 """Of 255. Under a half, so that a vessel thinner than a pixel is not broken."""
-_STEP = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,20 +70,22 @@ class TracingCanvas:
 
     def to_picture(self, tracing: Tracing) -> Tracing:
         points, nodes = (
-            p / self.zoom + self._origin for p in (tracing.curves.points, tracing.nodes)
+            p * (1 / self.zoom) + self._origin for p in (tracing.curves.points, tracing.nodes)
         )
         curves = Curves(points, tracing.curves.sizes)
         return replace(tracing, curves=curves, widths=tracing.widths / self.zoom, nodes=nodes)
 
     def is_vessel(self, points: Array) -> Mask:
         """Whether some points of the picture are on a vessel."""
-        return np.asarray(self.vessels[pixels_at(self.from_picture(points), self.vessels.shape)])
+        return values_at(self.vessels, points, self._origin, self.zoom)
 
     def is_certain(self, anatomy: Anatomy, points: Array) -> Mask:
         """Whether a person gave the type at some points of the canvas."""
         if (sure := anatomy.confidence) is None:
             return np.zeros(len(points), bool)
-        return np.asarray(sure[pixels_at(points / self.zoom + self._origin, sure.shape)] == CERTAIN)
+        return np.asarray(
+            values_at(sure, points, -self._origin * self.zoom, 1 / self.zoom) == CERTAIN
+        )
 
     def ellipse(self, disc: Ellipse) -> Ellipse:
         centre = complex(self.from_picture(np.array(complex(disc.x, disc.y))))
@@ -99,17 +100,15 @@ class TracingCanvas:
         vessels = self.vessels
         if anatomy.ellipse:
             vessels = vessels > self.ellipse(anatomy.ellipse).mask(vessels.shape)
-        arteries, veins = (self._taken(mask) for mask in (anatomy.arteries, anatomy.veins))
-        if not (arteries.any() or veins.any()):
+        types = self._types(anatomy)
+        if not types.view(bool).any():
             layers = {UNTYPED: vessels}
         else:
-            is_typed = arteries | veins
             for _ in range(reach):
-                arteries, veins = (part | (_grown(part) > is_typed) for part in (arteries, veins))
-                is_typed = arteries | veins
-                if not (vessels > is_typed).any():
+                types |= _grown(types) * (types == 0).view(np.uint8)
+                if not (vessels & (types == 0)).any():
                     break
-            layers = {ARTERY: arteries, VEIN: veins, UNTYPED: ~is_typed}
+            layers = {ARTERY: types & ARTERY > 0, VEIN: types >= VEIN, UNTYPED: types == 0}
         found = {kind: vessels & part for kind, part in layers.items()}
         return {
             kind: (part, None if self.cover is None else self.cover * layers[kind].view(np.uint8))
@@ -117,21 +116,36 @@ class TracingCanvas:
             if part.any()
         }
 
-    def _taken(self, mask: Mask) -> Mask:
+    def _types(self, anatomy: Anatomy) -> Pixels:
+        """At each pixel, the sum of `ARTERY` and `VEIN` if it is those."""
+        masks = [mask[self.box].view(np.uint8) for mask in (anatomy.arteries, anatomy.veins)]
+        height, width = self.vessels.shape
         if self.cover is None:
-            return mask
-        crop, size = mask[self.box].view(np.uint8), self.vessels.shape[::-1]
+            return _packed(*masks)
         if self.zoom > 0.5:
-            return np.asarray(cv2.resize(crop, size)).view(bool)
-        doubled = cv2.resize(
-            crop, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST_EXACT
-        )
-        return np.asarray(_resized(doubled * np.uint8(4), 0.5) > 0)
+            return _packed(*(cv2.resize(mask, (width, height)) for mask in masks))
+        # A pixel has each type that is at any of four places in it.
+        rows = _picked(np.arange(len(masks[0]), dtype=np.int32)[:, None], 2 * height, 1).ravel()
+        types = _packed(*(mask[rows[::2]] | mask[rows[1::2]] for mask in masks))
+        pairs = _picked(types, height, 2 * width).view(np.uint16)
+        return np.asarray((pairs | pairs >> 8).astype(np.uint8))
+
+
+def _packed(arteries: Array, veins: Array) -> Pixels:
+    return np.asarray(arteries | veins * np.uint8(VEIN))
+
+
+def _picked(image: Array, height: int, width: int) -> Array:
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _resized(image: Array, zoom: float) -> Pixels:
     return np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom), np.uint8)
 
 
-def _grown(mask: Mask) -> Mask:
-    return np.asarray(cv2.dilate(mask.view(np.uint8), _STEP)).view(bool)
+def _grown(types: Pixels) -> Pixels:
+    """The types that are at each pixel or at any of its eight neighbours."""
+    padded = cv2.copyMakeBorder(types, 1, 1, 1, 2, cv2.BORDER_CONSTANT)
+    flat, row = padded.ravel(), padded.shape[1]
+    np.bitwise_or(flat[:-2] | flat[1:-1], flat[2:], out=flat[:-2])
+    return np.asarray((padded[:-2] | padded[1:-1] | padded[2:])[:, : row - 3], np.uint8)

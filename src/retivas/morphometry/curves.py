@@ -9,7 +9,7 @@ import numpy as np
 
 from retivas.arrays import Array, Mask
 from retivas.morphometry import kernels
-from retivas.morphometry.points import unit
+from retivas.morphometry.points import from_xy, unit
 
 FINEST = 2.0
 """The least smoothing, in pixels. It halves a wave 13 pixels long and keeps 99% of one of 27."""
@@ -44,7 +44,7 @@ class Curves:
     @cached_property
     def tips(self) -> Array:
         """(curves, 2) indices of the first and the last points."""
-        return np.column_stack([self.first, self.last])
+        return np.array([self.first, self.last]).T
 
     def inwards(self, steps: Array) -> Array:
         """The indices that are some (curves, 2) steps in from the tips."""
@@ -63,27 +63,34 @@ class Curves:
         steps[self.first] = 0
         return steps
 
-    @cached_property
+    @property
     def along(self) -> Array:
         """The distance of each point from the start of its curve."""
-        travelled = np.abs(self.steps).cumsum()
-        return np.asarray(travelled - travelled[self.first][self.owner])
+        return self._travelled[0]
 
     @property
+    def shares(self) -> Array:
+        """The length that each point stands for."""
+        return self._travelled[1]
+
+    @cached_property
+    def _travelled(self) -> tuple[Array, Array]:
+        along, shares = np.empty((2, len(self.points)))
+        kernels.travel(self.points, self.sizes, along, shares)
+        return along, shares
+
+    @cached_property
     def lengths(self) -> Array:
         return np.asarray(self.along[self.last])
 
     @cached_property
     def from_tips(self) -> tuple[Array, Array]:
         """The distances of each point from the start and from the end of its curve."""
-        return self.along, self.lengths[self.owner] - self.along
+        return self.along, self.spread(self.lengths) - self.along
 
-    @cached_property
-    def shares(self) -> Array:
-        """The length that each point stands for."""
-        steps = np.abs(self.steps)
-        steps[:-1] += steps[1:]
-        return np.asarray(steps / 2)
+    def spread(self, values: Array) -> Array:
+        """Give each point the value of its curve."""
+        return values.repeat(self.sizes)
 
     @cached_property
     def tangents(self) -> Array:
@@ -115,7 +122,7 @@ class Curves:
     @cached_property
     def mileage(self) -> Array:
         """Like `along`, but rising through all the curves, so that `np.interp` can take it."""
-        return np.asarray(self.along + ((self.lengths + 1).cumsum() - self.lengths)[self.owner])
+        return np.asarray(self.along + self.spread((self.lengths + 1).cumsum() - self.lengths))
 
     def ending_at(self, ends: Array) -> Self:
         """The same curves with their tips moved to some (curves, 2) points."""
@@ -125,13 +132,11 @@ class Curves:
 
     def resampled(self, *values: Array) -> tuple[Self, list[Array]]:
         """Even steps of about a pixel, with any values of the points carried along."""
-        lengths = self.lengths
-        sizes = np.maximum(np.rint(lengths).astype(np.int64) + 1, _FEWEST_POINTS)
-        offsets = (lengths + 1).cumsum() - lengths
-        rank = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
-        new = np.repeat(offsets, sizes) + rank * np.repeat(lengths / (sizes - 1), sizes)
-        points, *carried = (np.interp(new, self.mileage, value) for value in (self.points, *values))
-        return type(self)(points, sizes), carried
+        sizes = np.maximum(np.rint(self.lengths).astype(np.int64) + 1, _FEWEST_POINTS)
+        known = np.array([self.points.real, self.points.imag, *values], float)
+        x, y, *carried = found = np.empty((len(known), sizes.sum()))
+        kernels.resample(known, self.along, self.sizes, sizes, found)
+        return type(self)(from_xy(x, y), sizes), carried
 
     def smoothed(self, scales: Array, weights: Array) -> Self:
         """Whittaker's smoother, with a scale for each curve and a weight for each point.

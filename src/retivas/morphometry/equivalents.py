@@ -7,7 +7,8 @@ import numpy as np
 
 from retivas.arrays import Array, Mask
 from retivas.morphometry import calibre
-from retivas.morphometry.points import as_xy, pixels_at
+from retivas.morphometry.lookup import values_at
+from retivas.morphometry.points import as_xy
 from retivas.morphometry.records import Missing, Row
 from retivas.morphometry.regions import ZONE_B
 from retivas.morphometry.tracing import TYPE_NAMES, UNTYPED
@@ -48,7 +49,7 @@ class Calibres:
                     found if isinstance(found, Missing) else Missing(size_note)
                 )
             else:
-                scaled = [[microns * width for width in series] for series in found.series]
+                scaled = [tuple(microns * width for width in series) for series in found.series]
                 in_microns = Choice(found.count, scaled, found.shares)
                 row[f"{name}_hubbard_um"] = in_microns.combined(partial(calibre.hubbard, kind=kind))
         for ending in ("", "_temporal", "_hubbard_um"):
@@ -77,9 +78,7 @@ class Calibres:
     def confidences(self) -> Array | None:
         """At each point of the centrelines, from 0 to 1."""
         sure = self.vessels.anatomy.confidence
-        return (
-            None if sure is None else sure[pixels_at(self.vessels.curves.points, sure.shape)] / 255
-        )
+        return None if sure is None else values_at(sure, self.vessels.curves.points) / 255
 
     @cached_property
     def _passages(self) -> Passages:
@@ -129,17 +128,18 @@ class Calibres:
         weights = found.weights(shares)
         at = found.points[weights > 0.05 * weights.max()]
         across = 0.5j * curves.tangents[at] * self.vessels.widths.at_points[at]
-        sure = self.confidences
+        sure, middle = self.confidences, curves.points[at]
+        lines = as_xy(np.array([middle, middle - across, middle + across]))
         return Trunk(
             kind,
             int(found.vessel[shares.argmax()]),
-            np.unique(curves.owner[at]).tolist(),
+            sorted(set(curves.owner[at].tolist())),
             float(shares @ found.width / shares.sum()),
             min(float(shares.sum()), 1.0),
             None if sure is None else float(weights @ sure[found.points]),
             temporal,
-            as_xy(curves.points[at]),
-            np.array([as_xy(curves.points[at] + side * across) for side in (-1, 1)]),
+            lines[0],
+            lines[1:],
         )
 
     def _type_confidence(self, avr: object) -> float | Missing:

@@ -3,10 +3,9 @@
 import cmath
 import heapq
 import math
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
-from typing import NamedTuple
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -18,46 +17,57 @@ _STRAIGHT = math.cos(math.radians(40))
 _FORKED = math.cos(math.radians(125))
 
 
-@dataclass
+@dataclass(slots=True, eq=False)
 class Node:
+    pixel: int
     point: complex
     radius: float
     """Of the largest disc that fits in the mask there."""
+    arms: list["Edge"]
 
 
-class Edge(NamedTuple):
-    start: int
-    end: int
+@dataclass(slots=True, eq=False)
+class Edge:
+    """A chain of skeleton points. A ring is an edge from a node to itself."""
+
+    name: int
+    start: Node
+    end: Node
     chain: Array
 
-    def leaving(self, node: int) -> "Edge":
-        return self if self.start == node else Edge(self.end, self.start, self.chain[::-1])
+    @property
+    def span(self) -> float:
+        return max(abs(self.start.point - self.end.point), len(self.chain) - 1)
+
+    def leaving(self, node: Node) -> tuple[Array, Node]:
+        """The chain from one of its nodes, and the other node."""
+        return (self.chain, self.end) if self.start is node else (self.chain[::-1], self.start)
 
 
 class Graph:
-    """Edges are chains of skeleton points. A ring is an edge from a node to itself."""
-
-    def __init__(self, skeleton: Skeleton, scale: float, is_kept: Mask) -> None:
-        """A piece on points that `is_kept` marks is a vessel, however short it is."""
+    def __init__(self, skeleton: Skeleton, scale: float, is_kept: Callable[[Array], Mask]) -> None:
+        """A piece on points that `is_kept` accepts is a vessel, however short it is."""
         self.skeleton, self.scale = skeleton, scale
         self.edges: dict[int, Edge] = {}
-        self.arms: dict[int, list[int]] = defaultdict(list)
         self._names = count()
-        tips = [(chain.item(0), chain.item(-1)) for chain in skeleton.chains]
-        at = sorted({node for pair in tips for node in pair})
-        points, radii = skeleton.points[at].tolist(), skeleton.radii[at].tolist()
-        self.nodes = dict(zip(at, map(Node, points, radii), strict=True))
-        for (start, end), chain in zip(tips, skeleton.chains, strict=True):
-            self._add(Edge(start, end, chain))
+        tips = np.column_stack([skeleton.bounds[:-1], skeleton.bounds[1:] - 1]).ravel()
+        pixels, points, radii = (
+            values[tips].tolist() for values in (skeleton.pixels, skeleton.points, skeleton.radii)
+        )
+        places = dict(zip(pixels, zip(points, radii, strict=True), strict=True))
+        nodes = {pixel: Node(pixel, point, radius, []) for pixel, (point, radius) in places.items()}
+        indices, bounds = np.arange(len(skeleton.points)), pairwise(skeleton.bounds.tolist())
+        for start, end, (first, stop) in zip(pixels[::2], pixels[1::2], bounds, strict=True):
+            self._add(Edge(next(self._names), nodes[start], nodes[end], indices[first:stop]))
         self._prune()
         self._merge_forks()
         self._prune()
         self._merge_crossings()
         self._drop_specks(is_kept)
 
-    def kind(self, node: int) -> str:
+    def kind(self, node: Node) -> str:
         """One of "end", "loop" (the start of a ring), "branching" and "crossing"."""
-        arms = self.arms[node]
+        arms = node.arms
         if len(arms) < 3:
             return "end" if len(arms) == 1 else "loop"
         is_crossing = len(arms) == 4 and _cross([self._heading(node, arm) for arm in arms])
@@ -68,112 +78,106 @@ class Graph:
         heap = [(self._prominence(edge), name) for name, edge in self.edges.items()]
         heapq.heapify(heap)
         while heap and heap[0][0] < self.scale:
-            name = heapq.heappop(heap)[1]
-            if name in self.edges and self._prominence(self.edges[name]) < self.scale:
-                edge = self._remove(name)
+            edge = self.edges.get(heapq.heappop(heap)[1])
+            if edge and self._prominence(edge) < self.scale:
+                self._remove(edge)
                 for node in (edge.start, edge.end):
-                    if (joined := self._dissolve(node)) is not None:
-                        heapq.heappush(heap, (self._prominence(self.edges[joined]), joined))
+                    if joined := self._dissolve(node):
+                        heapq.heappush(heap, (self._prominence(joined), joined.name))
 
     def _prominence(self, edge: Edge) -> float:
         """How far a spur sticks out of its vessel, beyond what a square corner would."""
-        tip, root = edge[:2] if len(self.arms[edge.start]) == 1 else (edge.end, edge.start)
-        if len(self.arms[tip]) != 1 or len(self.arms[root]) < 3:
+        tip, root = (edge.start, edge.end) if len(edge.start.arms) == 1 else (edge.end, edge.start)
+        if len(tip.arms) != 1 or len(root.arms) < 3:
             return math.inf
-        height = self._span(edge) + self.nodes[tip].radius - 1.5 * self.nodes[root].radius
-        if self.scale / 3 < height < self.scale and len(self.arms[root]) == 3:
-            one, other = (
-                self._heading(root, a)[1] for a in self.arms[root] if a != self.arms[tip][0]
-            )
+        height = edge.span + tip.radius - 1.5 * root.radius
+        if self.scale / 3 < height < self.scale and len(root.arms) == 3:
+            one, other = [self._heading(root, arm)[1] for arm in root.arms if arm is not edge]
             # Without its stem a Y would pass for one vessel with a sharp bend.
             if (one * other.conjugate()).real > _FORKED:
                 return 3 * height
         return height
 
-    def _span(self, edge: Edge) -> float:
-        chord = abs(self.nodes[edge.start].point - self.nodes[edge.end].point)
-        return max(chord, len(edge.chain) - 1)
-
     def _links(self) -> list[int]:
         """The edges between junctions, shortest first."""
         inner = [
-            (self._span(edge), name)
+            (edge.span, name)
             for name, edge in self.edges.items()
-            if min(len(self.arms[edge.start]), len(self.arms[edge.end])) > 2
+            if len(edge.start.arms) > 2 and len(edge.end.arms) > 2
         ]
         return [name for _, name in sorted(inner)]
 
     def _merge_forks(self) -> None:
         """Forks that lie within each other's discs are one junction."""
         for name in self._links():
-            if edge := self.edges.get(name):
-                radius = min(self.nodes[edge.start].radius, self.nodes[edge.end].radius)
-                if self._span(edge) <= max(radius, 2):
-                    self._contract(name)
+            edge = self.edges.get(name)
+            if edge and edge.span <= max(min(edge.start.radius, edge.end.radius), 2):
+                self._contract(edge)
 
     def _merge_crossings(self) -> None:
         """Unless vessels cross squarely, their skeleton has two forks with a short link between."""
         for name in self._links():
             edge = self.edges[name]
-            pair = (edge.start, edge.end)
-            if edge.start == edge.end or any(len(self.arms[node]) != 3 for node in pair):
-                continue
-            if self._span(edge) < 2 * sum(self.nodes[node].radius + 0.5 for node in pair):
-                others = [(node, arm) for node in pair for arm in self.arms[node] if arm != name]
-                if _cross([self._heading(node, arm) for node, arm in others]):
-                    self._contract(name)
+            start, end = edge.start, edge.end
+            is_between_forks = start is not end and len(start.arms) == len(end.arms) == 3
+            if is_between_forks and edge.span < 2 * ((start.radius + 0.5) + (end.radius + 0.5)):
+                others = [(node, arm) for node in (start, end) for arm in node.arms]
+                if _cross([self._heading(node, arm) for node, arm in others if arm is not edge]):
+                    self._contract(edge)
 
-    def _drop_specks(self, is_kept: Mask) -> None:
+    def _drop_specks(self, is_kept: Callable[[Array], Mask]) -> None:
         """A piece on its own is no vessel if it is shorter than the scale, or than its width."""
-        for name, edge in list(self.edges.items()):
-            if len(self.arms[edge.start]) == len(self.arms[edge.end]) == 1:
-                width = 2 * self.skeleton.radii[edge.chain].max()
-                caps = self.nodes[edge.start].radius + self.nodes[edge.end].radius
-                is_speck = self._span(edge) < max(self.scale, 2 * width - caps)
-                if is_speck and not is_kept[edge.chain].all():
-                    self._remove(name)
+        alone = [e for e in self.edges.values() if len(e.start.arms) == len(e.end.arms) == 1]
+        if not alone:
+            return
+        indices = np.concatenate([edge.chain for edge in alone])
+        firsts = np.cumsum([0] + [len(edge.chain) for edge in alone[:-1]])
+        widths = 2 * np.maximum.reduceat(self.skeleton.radii[indices], firsts)
+        stays = np.logical_and.reduceat(is_kept(self.skeleton.points[indices]), firsts)
+        for edge, width, is_given in zip(alone, widths.tolist(), stays.tolist(), strict=True):
+            caps = edge.start.radius + edge.end.radius
+            if edge.span < max(self.scale, 2 * width - caps) and not is_given:
+                self._remove(edge)
 
-    def _heading(self, node: int, arm: int) -> tuple[complex, complex]:
+    def _heading(self, node: Node, arm: Edge) -> tuple[complex, complex]:
         """Where an arm leaves its junction, and in which direction."""
-        chain, radius = self.edges[arm].leaving(node).chain, self.nodes[node].radius
-        near = min(round(radius + 1), (len(chain) - 1) // 2)
-        far = min(near + round(2 * radius + 5), len(chain) - 1)
-        points = self.skeleton.points
+        chain, points = arm.leaving(node)[0], self.skeleton.points
+        near = min(round(node.radius + 1), (len(chain) - 1) // 2)
+        far = min(near + round(2 * node.radius + 5), len(chain) - 1)
         start, end = points.item(chain.item(near)), points.item(chain.item(far))
         return start, (end - start) / (abs(end - start) or 1)
 
-    def _add(self, edge: Edge, name: int | None = None) -> int:
-        name = next(self._names) if name is None else name
-        self.edges[name] = edge
-        self.arms[edge.start].append(name)
-        self.arms[edge.end].append(name)
-        return name
-
-    def _remove(self, name: int) -> Edge:
-        edge = self.edges.pop(name)
-        self.arms[edge.start].remove(name)
-        self.arms[edge.end].remove(name)
+    def _add(self, edge: Edge) -> Edge:
+        self.edges[edge.name] = edge
+        edge.start.arms.append(edge)
+        edge.end.arms.append(edge)
         return edge
 
-    def _dissolve(self, node: int) -> int | None:
-        """Join the edges at a node that has only two, and name the result."""
-        arms = self.arms[node]
-        if len(arms) != 2 or arms[0] == arms[1]:
-            return None
-        first, second = (self._remove(arm).leaving(node) for arm in list(arms))
-        chain = np.concatenate([first.chain[:0:-1], second.chain])
-        return self._add(Edge(first.end, second.end, chain))
+    def _remove(self, edge: Edge) -> None:
+        del self.edges[edge.name]
+        edge.start.arms.remove(edge)
+        edge.end.arms.remove(edge)
 
-    def _contract(self, name: int) -> None:
-        kept, lost, _ = self._remove(name)
-        if kept != lost:
-            a, b = self.nodes[kept], self.nodes[lost]
-            radius = max(a.radius, b.radius) + abs(a.point - b.point) / 2
-            self.nodes[kept] = Node((a.point + b.point) / 2, radius)
-            for arm in sorted(set(self.arms[lost])):
-                edge = self._remove(arm)
-                start, end = (kept if node == lost else node for node in edge[:2])
-                self._add(Edge(start, end, edge.chain), arm)
+    def _dissolve(self, node: Node) -> Edge | None:
+        """Join the edges at a node that has only two."""
+        if len(node.arms) != 2 or node.arms[0] is node.arms[1]:
+            return None
+        one, other = node.arms
+        self._remove(one)
+        self._remove(other)
+        (back, start), (onward, end) = one.leaving(node), other.leaving(node)
+        return self._add(Edge(next(self._names), start, end, np.concatenate([back[:0:-1], onward])))
+
+    def _contract(self, edge: Edge) -> None:
+        kept, lost = edge.start, edge.end
+        self._remove(edge)
+        if kept is not lost:
+            kept.radius = max(kept.radius, lost.radius) + abs(kept.point - lost.point) / 2
+            kept.point = (kept.point + lost.point) / 2
+            for arm in sorted(set(lost.arms), key=lambda arm: arm.name):
+                self._remove(arm)
+                arm.start, arm.end = (kept if n is lost else n for n in (arm.start, arm.end))
+                self._add(arm)
         self._dissolve(kept)
 
 

@@ -1,41 +1,18 @@
 """The loops over pixels and points. Each is kept small, because the first run has to compile it.
 
-Images are flattened and have a border of background, so a neighbour is an offset away.
+Images are flattened and have a border of background, so a neighbour is an offset away. A pixel's
+code has a bit for each of its eight neighbours, clockwise from the right. An unsigned index spares
+the check for a negative one.
 """
+
+import math
+
+import numpy as np
 
 from retivas.arrays import Array
 from retivas.compiled import kernel
 
 _RAY_STEP = 0.5
-
-
-@kernel
-def peel(image: Array, pixels: Array, around: Array, sides: Array, removable: Array) -> int:
-    """Clear the listed pixels in turn, while the table allows any for its eight neighbours.
-
-    Each pass takes only those that are bare on one of the `sides`, or all if that offset is 0.
-    The pixels that stay are moved to the front of the list, and counted.
-    """
-    count, before = len(pixels), -1
-    while count != before:
-        before = count
-        for side in sides:
-            for index in range(count):  # A minus sign marks those that were bare at the start.
-                if side == 0 or image[pixels[index] + side] == 0:
-                    pixels[index] = -pixels[index]
-            kept = 0
-            for index in range(count):
-                pixel, code = abs(pixels[index]), 0
-                if pixels[index] < 0:
-                    for bit in range(8):
-                        code |= image[pixel + around[bit]] << bit
-                if removable[code]:
-                    image[pixel] = 0
-                else:
-                    pixels[kept] = pixel
-                    kept += 1
-            count = kept
-    return count
 
 
 @kernel
@@ -48,56 +25,83 @@ def chamfer(distance: Array, pixels: Array, row: int) -> None:
         down = way * row
         for index in range(len(pixels)):
             at = pixels[index if way < 0 else len(pixels) - 1 - index]
-            straight = min(distance[at + way], distance[at + down])
-            diagonal = min(distance[at + down - 1], distance[at + down + 1])
+            near, far = at + down, at + 2 * down
+            straight = min(distance[np.uintp(at + way)], distance[np.uintp(near)])
+            diagonal = min(distance[np.uintp(near - 1)], distance[np.uintp(near + 1)])
             knight = min(
-                min(distance[at + down - 2], distance[at + down + 2]),
-                min(distance[at + 2 * down - 1], distance[at + 2 * down + 1]),
+                min(distance[np.uintp(near - 2)], distance[np.uintp(near + 2)]),
+                min(distance[np.uintp(far - 1)], distance[np.uintp(far + 1)]),
             )
-            nearest = min(min(straight + 10, diagonal + 14), knight + 22, 65535)
-            distance[at] = nearest if way < 0 else min(nearest, distance[at])
+            most = 65535 if way < 0 else distance[np.uintp(at)]
+            distance[np.uintp(at)] = min(min(min(diagonal + 14, knight + 22), most), straight + 10)
 
 
 @kernel
-def ascents(distance: Array, pixels: Array, around: Array, out: Array) -> None:
-    """The steepest slope of the `chamfer` distance from each pixel to a neighbour."""
+def survey(distance: Array, pixels: Array, around: Array, codes: Array, is_flank: Array) -> None:
+    """Set each pixel's code, and whether the `chamfer` distance has a slope of over a half there.
+
+    It rises by 1 a pixel off the axis of a vessel, and by 0.71 out of a square corner.
+    """
     for index in range(len(pixels)):
-        pixel = pixels[index]
-        steepest = 0.0
+        pixel, code, highest = pixels[index], 0, 0
         for bit in range(8):
-            rise = float(distance[pixel + around[bit]]) - distance[pixel]
-            rise *= 0.07071 if bit & 1 else 0.1
-            if rise > steepest:
-                steepest = rise
-        out[index] = steepest
+            neighbour = distance[np.uintp(pixel + around[bit])]
+            code |= (neighbour > 0) << bit
+            highest = max(highest, neighbour - (7 if bit & 1 else 5))
+        codes[np.uintp(pixel)], is_flank[index] = code, highest > distance[np.uintp(pixel)]
 
 
 @kernel
-def walk(first: Array, links: Array, order: Array, paths: Array, stops: Array) -> int:
-    """Follow and use up every link, setting out from the pixels in `order`. Count the paths.
+def peel(
+    image: Array, codes: Array, pixels: Array, around: Array, sides: Array, removable: Array
+) -> int:
+    """Clear the listed pixels in turn, while the table allows any for its code.
 
-    Pixel p is linked to `links[first[p]:first[p + 1]]`. A path goes on through pixels of two links.
+    Each pass takes only those that are bare on one of the `sides`, which are bits of a code, or all
+    if that is 0. The pixels that stay are moved to the front of the list, and counted.
+    """
+    count, before = len(pixels), -1
+    while count != before:
+        before = count
+        for side in sides:
+            for index in range(count):  # The complement marks those that were bare at the start.
+                pixels[index] ^= -((codes[np.uintp(pixels[index])] & side) == 0)
+            kept = 0
+            for index in range(count):
+                pixel = max(pixels[index], ~pixels[index])
+                if (pixels[index] < 0) & removable[codes[np.uintp(pixel)]]:
+                    image[np.uintp(pixel)] = 0
+                    for bit in range(8):
+                        codes[np.uintp(pixel + around[bit])] &= ~(1 << (bit ^ 4))
+                else:
+                    pixels[np.uintp(kept)] = pixel
+                    kept += 1
+            count = kept
+    return count
+
+
+@kernel
+def walk(
+    codes: Array, origins: Array, around: Array, lowest: Array, paths: Array, stops: Array
+) -> int:
+    """Follow and use up every link in the codes, setting out from the `origins`. Count the paths.
+
+    A path goes on through pixels whose ninth bit is set. `lowest` gives a code's first link.
     """
     size = count = 0
-    for origin in order:
-        for slot in range(first[origin], first[origin + 1]):
-            if links[slot] < 0:
-                continue
-            here, way = origin, slot
+    for origin in origins:
+        while codes[origin] & 255:
+            here, goes_on = origin, True
             paths[size] = here
             size += 1
-            while way >= 0:
-                there = links[way]
-                links[way] = -1
-                paths[size] = there
+            while goes_on:
+                way = lowest[codes[here] & 255]
+                codes[here] &= ~(1 << way)
+                here += around[way]
+                codes[here] &= ~(1 << (way ^ 4))
+                paths[size] = here
                 size += 1
-                way = -1
-                for other in range(first[there], first[there + 1]):
-                    if links[other] == here:
-                        links[other] = -1
-                    elif links[other] >= 0 and first[there + 1] - first[there] == 2:
-                        way = other
-                here = there
+                goes_on = codes[here] > 256
             stops[count] = size
             count += 1
     return count
@@ -110,22 +114,23 @@ def cast_rays(mask: Array, full: float, origins: Array, directions: Array, reach
     The distance is the integral of the interpolated mask, which has no bias at any angle.
     A pixel that is all vessel has the value `full`.
     """
-    height, width = mask.shape
+    right, bottom, one = mask.shape[1] - 1.0, mask.shape[0] - 1.0, np.uintp(1)
     for ray in range(len(reach)):
+        origin, direction, limit = origins[ray], directions[ray], reach[ray]
         total, step, previous = 0.0, 0, 0.0
-        while total < reach[ray]:
+        while total < limit:
             along = (step + 0.5) * _RAY_STEP
-            x = origins[ray].real + along * directions[ray].real
-            y = origins[ray].imag + along * directions[ray].imag
+            x, y = origin.real + along * direction.real, origin.imag + along * direction.imag
             value = 0.0
-            if 0 <= x < width - 1 and 0 <= y < height - 1:
-                column, row = int(x), int(y)
-                u, v = x - column, y - row
-                upper = (1 - u) * mask[row, column] + u * mask[row, column + 1]
-                lower = (1 - u) * mask[row + 1, column] + u * mask[row + 1, column + 1]
-                value = ((1 - v) * upper + v * lower) / full
-            meets_another = step > 2 and previous < 0.4 and value > previous
-            if meets_another or (step > 1 and value < 0.01):
+            if (x >= 0) & (x < right) & (y >= 0) & (y < bottom):
+                column, row = np.uintp(int(x)), np.uintp(int(y))
+                u, v = x - int(x), y - int(y)
+                a, b = float(mask[row, column]), float(mask[row, column + one])
+                c, d = float(mask[row + one, column]), float(mask[row + one, column + one])
+                upper, lower = a + u * (b - a), c + u * (d - c)
+                value = (upper + v * (lower - upper)) / full
+            meets_another = (step > 2) & (previous < 0.4) & (value > previous)
+            if meets_another | ((step > 1) & (value < 0.01)):
                 reach[ray] = total
                 break
             total += value * _RAY_STEP
@@ -141,47 +146,122 @@ def whittaker(points: Array, weights: Array, sizes: Array, penalties: Array, wor
     """
     first = 0
     for curve in range(len(sizes)):
-        size, penalty, origin = sizes[curve], penalties[curve], points[first]
-        # What the last three columns leave for this row: pivots, bands of L, and solutions.
-        d1 = d2 = d3 = a1 = b1 = b2 = c1 = c2 = c3 = 0.0
-        y1 = y2 = y3 = 0j
+        size, penalty = sizes[curve], penalties[curve]
+        left, top = points[first].real, points[first].imag
+        # What the last three columns leave for this row: bands of L D and of L, and solutions.
+        e1 = f1 = f2 = g1 = g2 = g3 = a1 = b1 = b2 = c1 = c2 = c3 = 0.0
+        x1 = x2 = x3 = y1 = y2 = y3 = 0.0
+        # The penalties of the four differences that a point is in.
+        p1 = p2 = p3 = 0.0
         for k in range(size):
-            # The penalties of the four differences that this point is in.
-            p0, p1 = penalty * (k < size - 3), penalty * (1 <= k < size - 2)
-            p2, p3 = penalty * (2 <= k < size - 1), penalty * (k >= 3)
-            i = first + k
-            d = weights[i] + p0 + 9 * (p1 + p2) + p3 - a1 * a1 * d1 - b2 * b2 * d2 - c3 * c3 * d3
-            a = (-3 * (p0 + p2) - 9 * p1 - a1 * b1 * d1 - b2 * c2 * d2) / d
-            b, c = (3 * (p0 + p1) - a1 * c1 * d1) / d, -p0 / d
-            y = (points[i] - origin) * weights[i] - a1 * y1 - b2 * y2 - c3 * y3
-            points[i], work[i, 0], work[i, 1], work[i, 2] = y * (1 / d), a, b, c
-            d1, d2, d3, a1, b1, b2, c1, c2, c3 = d, d1, d2, a, b, b1, c, c1, c2
-            y1, y2, y3 = y, y1, y2
-        y1 = y2 = y3 = 0j
-        for i in range(first + size - 1, first - 1, -1):
-            y = points[i] - work[i, 0] * y1 - work[i, 1] * y2 - work[i, 2] * y3
-            points[i] = y + origin
-            y1, y2, y3 = y, y1, y2
+            i, p0 = np.uintp(first + k), penalty if k < size - 3 else 0.0
+            inverse = 1 / (weights[i] + p0 + 9 * (p1 + p2) + p3 - c3 * g3 - b2 * f2 - a1 * e1)
+            e, f = -3 * (p0 + p2) - 9 * p1 - b2 * g2 - a1 * f1, 3 * (p0 + p1) - a1 * g1
+            a, b, c = e * inverse, f * inverse, -p0 * inverse
+            x = (points[i].real - left) * weights[i] - c3 * x3 - b2 * x2 - a1 * x1
+            y = (points[i].imag - top) * weights[i] - c3 * y3 - b2 * y2 - a1 * y1
+            points[i] = complex(x * inverse, y * inverse)
+            work[i, 0], work[i, 1], work[i, 2] = a, b, c
+            e1, f1, f2, g1, g2, g3 = e, f, f1, -p0, g1, g2
+            a1, b1, b2, c1, c2, c3 = a, b, b1, c, c1, c2
+            x1, x2, x3, y1, y2, y3, p1, p2, p3 = x, x1, x2, y, y1, y2, p0, p1, p2
+        x1 = x2 = x3 = y1 = y2 = y3 = 0.0
+        for k in range(size):
+            i = np.uintp(first + size - 1 - k)
+            x = points[i].real - work[i, 2] * x3 - work[i, 1] * x2 - work[i, 0] * x1
+            y = points[i].imag - work[i, 2] * y3 - work[i, 1] * y2 - work[i, 0] * y1
+            points[i] = complex(x + left, y + top)
+            x1, x2, x3, y1, y2, y3 = x, x1, x2, y, y1, y2
         first += size
 
 
 @kernel
-def corners(points: Array, mileage: Array, reach: Array, out: Array) -> None:
-    """The chord ahead of each point times the conjugate of that behind, whose angle is the turn.
+def travel(points: Array, sizes: Array, along: Array, shares: Array) -> None:
+    """Each point's distance from the start of its curve, and half of the steps on its two sides."""
+    first, travelled = 0, 0.0
+    for size in sizes:
+        start, before = travelled, 0.0
+        for index in range(first, first + size):
+            i = np.uintp(index)
+            way = points[np.uintp(min(index + 1, first + size - 1))] - points[i]
+            step = math.sqrt(way.real * way.real + way.imag * way.imag)
+            along[i], shares[i] = travelled - start, (before + step) / 2
+            travelled, before = travelled + step, step
+        first += size
 
-    Each chord spans `reach` of `mileage`. A point whose `reach` is 0 gets 1.
-    """
-    back = ahead = 0
+
+@kernel
+def resample(values: Array, along: Array, sizes: Array, counts: Array, out: Array) -> None:
+    """Interpolate (k, points) values at so many even steps along each curve."""
+    first = done = 0
+    for curve in range(len(sizes)):
+        at, last = first, first + sizes[curve] - 1
+        step = along[last] / (counts[curve] - 1)
+        for rank in range(counts[curve]):
+            while at < last - 1 and along[np.uintp(at + 1)] <= rank * step:
+                at += 1
+            i, j = np.uintp(at), np.uintp(at + 1)
+            share = min((rank * step - along[i]) / max(along[j] - along[i], 1e-300), 1.0)
+            for k in range(len(values)):
+                out[k, np.uintp(done + rank)] = values[k, i] + share * (values[k, j] - values[k, i])
+        first, done = last + 1, done + counts[curve]
+
+
+@kernel
+def nearest(
+    points: Array, origin: complex, zoom: float, height: int, width: int, out: Array
+) -> None:
+    """The flat index of the pixel nearest to each point, in an image at some place and scale."""
     for i in range(len(points)):
-        out[i] = 1
+        x, y = (points[i].real - origin.real) * zoom, (points[i].imag - origin.imag) * zoom
+        row, column = min(max(0.0, np.rint(y)), height - 1), min(max(0.0, np.rint(x)), width - 1)
+        out[i] = int(row * width + column)
+
+
+@kernel
+def corners(points: Array, mileage: Array, reach: Array, out: Array) -> None:
+    """The cosine and the sine of the turn between the chords behind and ahead, times their lengths.
+
+    Each chord spans `reach` of `mileage`. A point whose `reach` is 0 does not turn.
+    """
+    one, last = np.uintp(1), np.uintp(len(points) - 2)
+    back = ahead = np.uintp(0)
+    for i in range(len(points)):
+        out[0, i], out[1, i] = 1, 0
         if reach[i] > 0:
             start, stop = mileage[i] - reach[i], mileage[i] + reach[i]
-            while back < len(points) - 2 and mileage[back + 1] <= start:
-                back += 1
-            while ahead < len(points) - 2 and mileage[ahead + 1] < stop:
-                ahead += 1
-            u = (start - mileage[back]) / (mileage[back + 1] - mileage[back] + 1e-12)
-            v = (stop - mileage[ahead]) / (mileage[ahead + 1] - mileage[ahead] + 1e-12)
-            behind = points[i] - points[back] - u * (points[back + 1] - points[back])
-            onward = points[ahead] + v * (points[ahead + 1] - points[ahead]) - points[i]
-            out[i] = onward * behind.conjugate()
+            while back < last and mileage[back + one] <= start:
+                back += one
+            while ahead < last and mileage[ahead + one] < stop:
+                ahead += one
+            u = (start - mileage[back]) / (mileage[back + one] - mileage[back] + 1e-12)
+            v = (stop - mileage[ahead]) / (mileage[ahead + one] - mileage[ahead] + 1e-12)
+            behind, step = points[i] - points[back], points[back + one] - points[back]
+            x, y = behind.real - u * step.real, behind.imag - u * step.imag
+            onward, step = points[ahead] - points[i], points[ahead + one] - points[ahead]
+            p, q = onward.real + v * step.real, onward.imag + v * step.imag
+            out[0, i], out[1, i] = p * x + q * y, q * x - p * y
+
+
+@kernel
+def inflections(turns: Array, sizes: Array, least: float, out: Array) -> int:
+    """List each curve's ends, and where it starts to turn back by over `least`. Count them."""
+    first = count = 0
+    for size in sizes:
+        out[count], count = first, count + 1
+        sense, low, high, angle, lowest, highest = 0, first, first, 0.0, 0.0, 0.0
+        for point in range(first + 1, first + size):
+            angle += turns[point]
+            if angle < lowest:
+                low, lowest = point, angle
+            if angle > highest:
+                high, highest = point, angle
+            if sense <= 0 and angle - lowest > least:
+                out[count], count = low, count + (sense != 0)
+                sense, high, highest = 1, point, angle
+            elif sense >= 0 and highest - angle > least:
+                out[count], count = high, count + (sense != 0)
+                sense, low, lowest = -1, point, angle
+        first += size
+        out[count], count = first - 1, count + 1
+    return count

@@ -78,17 +78,26 @@ class Measures:
         names = [name for name in REGION_MEASURES if has_microns or not name.endswith("_um")]
         selection = self._regions
         rows, records = regional(selection, names), []
-
-        def add(region: Region, group: str, name: str, value: object, unit: str, why: str) -> None:
-            cells = {"measure": name, "value": None if why else value, "unit": unit, "note": why}
-            records.append(Record(region=region.name, vessels=group, **cells))
-
+        columns = {group: [(name, _of_group(name, group)) for name in names] for group in GROUPS}
         for region, share in zip(selection.regions, selection.visible.tolist(), strict=True):
-            add(region, "all", "visible", share, "", region.obstacle(self._vessels.landmarks))
+            cells = [("all", "visible", share, "", region.obstacle(self._vessels.landmarks))]
             for group in GROUPS:
-                for name in names:
-                    value, column = rows[region, group][name], _of_group(name, group)
-                    add(region, group, name, value, column.unit, self._why(value, column))
+                row = rows[region, group]
+                cells += [
+                    (group, name, row[name], column.unit, self._why(row[name], column))
+                    for name, column in columns[group]
+                ]
+            records += [
+                Record(
+                    region=region.name,
+                    vessels=group,
+                    measure=name,
+                    value=None if why else value,
+                    unit=unit,
+                    note=why,
+                )
+                for group, name, value, unit, why in cells
+            ]
         return records
 
     def of(self, region: Region | str, vessels: str = "all") -> Record:

@@ -7,7 +7,8 @@ import numpy as np
 
 from retivas.arrays import Array, Mask
 from retivas.morphometry.curves import DOUBTFUL, FINEST, PINNED, Curves
-from retivas.morphometry.points import near_pairs, pixels_at, unit
+from retivas.morphometry.lookup import values_at
+from retivas.morphometry.points import near_pairs, unit
 from retivas.morphometry.tracing import UNTYPED, Tracing
 from retivas.morphometry.trees import chains, components
 
@@ -41,9 +42,8 @@ def mended(
     is_linked &= is_one_type & ~np.isin(pairs, stopped).any(axis=1)
 
     partners = np.full(tracing.ends.size, -1)
-    far = [
-        end ^ 1 for end in range(len(partners))
-    ]  # The other end of each chain, so that none closes.
+    # The other end of each chain, so that none closes.
+    far = (np.arange(len(partners)) ^ 1).tolist()
     for one, other in pairs[is_linked].tolist():
         if partners[one] < 0 and partners[other] < 0 and far[one] != other:
             partners[one], partners[other] = other, one
@@ -73,7 +73,7 @@ def _facing(tracing: Tracing, vessels: Mask, longest: float) -> tuple[Array, Arr
     order = np.flatnonzero((facing > _FACING) & is_alike)
     order = order[np.argsort((gaps[order] + 3) / facing[order] ** 4, kind="stable")]
     path = points[order, :1] + np.diff(points[order]) * np.linspace(0, 1, 16)
-    return pairs[order], gaps[order], vessels[pixels_at(path, vessels.shape)].mean(axis=1) > 0.8
+    return pairs[order], gaps[order], values_at(vessels, path).mean(axis=1) > 0.8
 
 
 def _voted(tracing: Tracing, touching: Array, longest: float, is_certain: Mask) -> Array:
@@ -108,7 +108,7 @@ def _joined(tracing: Tracing, partners: Array) -> Tracing:
     weights[curves.tips] = PINNED
     smooth = curves.smoothed(np.full(len(counts), FINEST), weights)
     smooth = smooth.ending_at(curves.points[curves.tips])
-    points = np.where((counts > 1)[curves.owner], smooth.points, curves.points)
+    points = np.where(curves.spread(counts > 1), smooth.points, curves.points)
     kept, ends = np.unique([parts.ends[first, 0], parts.ends[last, 1]], return_inverse=True)
     return Tracing(
         Curves(points, curves.sizes),

@@ -15,9 +15,17 @@ def pixels_at(points: Array, size: tuple[int, ...]) -> tuple[Array, Array]:
     return rows, np.rint(points.real).astype(np.int64).clip(0, size[1] - 1)
 
 
+def from_xy(x: Array, y: Array) -> Array:
+    points = np.empty(len(x), complex)
+    points.real, points.imag = x, y
+    return points
+
+
 def as_xy(points: Array) -> Array:
-    """Complex points as an (n, 2) array of x and y."""
-    return np.column_stack([points.real, points.imag])
+    """Complex points with a last axis of x and y."""
+    xy = np.empty((*points.shape, 2), points.real.dtype)
+    xy[..., 0], xy[..., 1] = points.real, points.imag
+    return xy
 
 
 def near_pairs(these: Array, those: Array, distance: float) -> tuple[Array, Array]:

@@ -24,6 +24,8 @@ REFLEX_AREA = _REFLEX_SPREAD * math.sqrt(math.pi / 2)
 """The share of a band's area that a reflex of 1 takes away."""
 _TABLE, _TAIL = 4096, 4.0
 """The normal distribution is looked up in so many steps, out to so many deviations."""
+_MIDDLE = _TABLE / 2 + 1e-6
+"""Some samples lie exactly between two steps, and rounding must not choose for them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,9 @@ class Profiles:
         is_bright: bool,
     ) -> Self:
         """Average the brightness over each row of (n, m) complex points and their normals."""
-        values = np.zeros((len(points), SAMPLES))
-        _sample(np.ascontiguousarray(grey), points, normals, is_used, spans, values)
+        values, pixels = np.zeros((len(points), SAMPLES)), np.ascontiguousarray(grey).ravel()
+        work = np.empty(SAMPLES, np.uint32), np.empty((2, SAMPLES))
+        _sample(pixels, grey.shape[1], points, normals, is_used, spans, *work, values)
         values /= is_used.sum(axis=1)[:, None]
         return cls(255 - values if is_bright else values, spans)
 
@@ -71,10 +74,10 @@ class Profiles:
             noise: (n,) the error to be expected in a sample.
             rounds: The most steps to take.
         """
-        values, errors, misses = start.copy(), np.zeros(len(start)), np.zeros_like(self.values)
+        values, (misfits, errors) = start.copy(), np.zeros((2, len(start)))
         priors = (noise[:, None] / spreads) ** 2
-        _fit(self.values, self.spans, values, priors, rounds, _normal(), misses, errors)
-        return Fit(values, np.sqrt((misses**2).mean(axis=1)), errors * noise**2)
+        _fit(self.values, self.spans, values, priors, rounds, _normal(), misfits, errors)
+        return Fit(values, misfits, errors * noise**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,24 +104,37 @@ def _normal() -> Array:
 
 @kernel
 def _sample(
-    grey: Pixels, points: Array, normals: Array, is_used: Mask, spans: Array, out: Array
+    grey: Pixels,
+    width: int,
+    points: Array,
+    normals: Array,
+    is_used: Mask,
+    spans: Array,
+    corners: Array,
+    shares: Array,
+    out: Array,
 ) -> None:
-    height, width = grey.shape
+    """Add up the cuts of each row. `corners` and `shares` are room for the places along one."""
+    right, bottom, samples = width - 1.001, len(grey) // width - 1.001, out.shape[1]
+    beside, below = np.uintp(1), np.uintp(width)
     for row in range(len(out)):
-        step = (spans[row, 1] - spans[row, 0]) / (SAMPLES - 1)
+        first, step = spans[row, 0], (spans[row, 1] - spans[row, 0]) / (samples - 1)
         for along in range(points.shape[1]):
             if not is_used[row, along]:
                 continue
             point, normal = points[row, along], normals[row, along]
-            for sample in range(SAMPLES):
-                away = spans[row, 0] + sample * step
-                x = min(max(point.real + normal.real * away, 0.0), width - 1.001)
-                y = min(max(point.imag + normal.imag * away, 0.0), height - 1.001)
-                i, j = int(y), int(x)
-                u, v = x - j, y - i
-                upper = (1 - u) * grey[i, j] + u * grey[i, j + 1]
-                lower = (1 - u) * grey[i + 1, j] + u * grey[i + 1, j + 1]
-                out[row, sample] += (1 - v) * upper + v * lower
+            for sample in range(samples):
+                away = first + np.int32(sample) * step
+                x = min(max(point.real + normal.real * away, 0.0), right)
+                y = min(max(point.imag + normal.imag * away, 0.0), bottom)
+                i, j = np.int32(y), np.int32(x)
+                corners[sample], shares[0, sample], shares[1, sample] = i * width + j, x - j, y - i
+            for sample in range(samples):
+                at, u, v = corners[sample], shares[0, sample], shares[1, sample]
+                a, b = float(grey[at]), float(grey[at + beside])
+                c, d = float(grey[at + below]), float(grey[at + below + beside])
+                upper, lower = a + u * (b - a), c + u * (d - c)
+                out[row, sample] += upper + v * (lower - upper)
 
 
 @kernel
@@ -129,31 +145,43 @@ def _fit(
     priors: Array,
     rounds: int,
     table: Array,
-    misses: Array,
+    misfits: Array,
     errors: Array,
 ) -> None:
     """Improve `fits` in place. `errors` gets each reflex's variance for unit noise."""
-    slopes, system = np.zeros((8, SAMPLES)), np.zeros((7, 8))
-    means, scale = np.zeros(7), _TABLE / (2 * _TAIL)
+    # The loops over samples vectorise if their length is no constant and the lookups are apart.
+    samples, scale = profiles.shape[1], _TABLE / (2 * _TAIL)
+    slopes, system = np.empty((8, SAMPLES)), np.empty((7, 8))
+    found, means = np.empty((4, SAMPLES)), np.empty((1, 7))
+    at = np.empty((3, SAMPLES), np.uint32)
     for row in range(len(profiles)):
-        fit, step = fits[row], (spans[row, 1] - spans[row, 0]) / (SAMPLES - 1)
+        first, step = spans[row, 0], (spans[row, 1] - spans[row, 0]) / (samples - 1)
         for i in range(7):
-            means[i] = fit[i]
+            means[0, i] = fits[row, i]
         for _ in range(rounds):
-            depth, radius, blur = fit[DEPTH], fit[RADIUS], fit[BLUR]
+            level, slope, depth = fits[row, LEVEL], fits[row, SLOPE], fits[row, DEPTH]
+            centre, radius = fits[row, CENTRE], fits[row, RADIUS]
+            blur, reflex = fits[row, BLUR], fits[row, REFLEX]
             narrow = _REFLEX_SPREAD * radius
             spread = math.sqrt(blur * blur + narrow * narrow)
             edge = depth / (blur * math.sqrt(2 * math.pi))
-            for sample in range(SAMPLES):
-                x = spans[row, 0] + sample * step
-                u = x - fit[CENTRE]
+            for sample in range(samples):
+                u = first + np.int32(sample) * step - centre
                 a, b, c = (u + radius) / blur, (u - radius) / blur, u / spread
-                ia = int(min(max((a + _TAIL) * scale, 0), _TABLE - 1))
-                ib = int(min(max((b + _TAIL) * scale, 0), _TABLE - 1))
-                ic = int(min(max((c + _TAIL) * scale, 0), _TABLE - 1))
-                bell = table[ic, 1] * narrow / spread
-                band = table[ia, 0] - table[ib, 0] - fit[REFLEX] * bell
-                shine, left, right = depth * fit[REFLEX] * bell, table[ia, 1], table[ib, 1]
+                at[0, sample] = np.int32(min(max(a * scale + _MIDDLE, 0.0), _TABLE - 1.0))
+                at[1, sample] = np.int32(min(max(b * scale + _MIDDLE, 0.0), _TABLE - 1.0))
+                at[2, sample] = np.int32(min(max(c * scale + _MIDDLE, 0.0), _TABLE - 1.0))
+            for sample in range(samples):
+                ia, ib, ic = at[0, sample], at[1, sample], at[2, sample]
+                found[0, sample], found[1, sample] = table[ia, 1], table[ib, 1]
+                found[2, sample], found[3, sample] = table[ic, 1], table[ia, 0] - table[ib, 0]
+            for sample in range(samples):
+                x = first + np.int32(sample) * step
+                u = x - centre
+                a, b, c = (u + radius) / blur, (u - radius) / blur, u / spread
+                left, right = found[0, sample], found[1, sample]
+                bell = found[2, sample] * narrow / spread
+                band, shine = found[3, sample] - reflex * bell, depth * reflex * bell
                 widening = shine * (c * c - 1) / (spread * spread)
                 slopes[LEVEL, sample], slopes[SLOPE, sample] = 1.0, x
                 slopes[DEPTH, sample], slopes[REFLEX, sample] = -band, depth * bell
@@ -162,16 +190,15 @@ def _fit(
                     left + right
                 )
                 slopes[BLUR, sample] = edge * (left * a - right * b) + widening * blur
-                miss = profiles[row, sample] - (fit[LEVEL] + fit[SLOPE] * x - depth * band)
-                slopes[7, sample] = misses[row, sample] = miss
+                slopes[7, sample] = profiles[row, sample] - (level + slope * x - depth * band)
             for i in range(7):
                 for j in range(i, 8):
                     total = 0.0
-                    for sample in range(SAMPLES):
+                    for sample in range(samples):
                         total += slopes[i, sample] * slopes[j, sample]
                     system[i, j] = total
                 system[i, i] += priors[row, i]
-                system[i, 7] += priors[row, i] * (means[i] - fit[i])
+                system[i, 7] += priors[row, i] * (means[0, i] - fits[row, i])
             # Gaussian elimination, on the upper half of a symmetric system.
             for i in range(7):
                 for k in range(i + 1, 7):
@@ -190,7 +217,11 @@ def _fit(
                 abs(system[CENTRE, 7]) / (radius + blur),
             )
             for i in range(7):
-                fit[i] += system[i, 7] / max(1.0, 3 * change)
-            fit[REFLEX] = min(max(fit[REFLEX], -0.5), 1.0)
+                fits[row, i] += system[i, 7] / max(1.0, 3 * change)
+            fits[row, REFLEX] = min(max(fits[row, REFLEX], -0.5), 1.0)
             if change < 0.01:
                 break
+        total = 0.0
+        for sample in range(samples):
+            total += slopes[7, sample] * slopes[7, sample]
+        misfits[row] = math.sqrt(total / samples)

@@ -11,6 +11,7 @@ from retivas.morphometry.points import as_xy
 
 DISCS_ACROSS_A_FIELD = 7
 """Of a usual photograph. This sets the scale where there is no disc."""
+_TINY = 1e-30
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class LandmarkFrame:
         return np.asarray(
             np.angle((points - self.disc) * way.conjugate(), deg=True) * self._upwards
         )
+
+    def turns(self, points: Array) -> Array:
+        """Numbers in the order of the `bearings`, which are quicker to find: 1 is 90 degrees."""
+        offsets = (points - self.disc) * (self.temporal or 1 + 0j).conjugate()
+        across = np.abs(offsets.imag)
+        cosines = (offsets.real + _TINY) / (np.abs(offsets.real) + across + _TINY)
+        return np.asarray(np.copysign(1 - cosines, offsets.imag) * self._upwards)
 
     def direction(self, bearings: Array) -> Array:
         """The inverse of `bearings`."""
@@ -83,11 +91,12 @@ class Region:
             return landmarks.side_note
         return {"disc": landmarks.disc_note, "fovea": landmarks.fovea_note, None: ""}[self.about]
 
-    def contains(self, distances: Array, bearings: Array) -> Mask:
-        """From points' distances to its centre, in the units of `radii`, and their bearings."""
+    def contains(self, distances: Array, turns: Array) -> Mask:
+        """From points' distances to its centre, in the units of `radii`, and their `turns`."""
         inside = (distances >= self.radii[0]) & (distances < self.radii[1])
         if self.bearings:
-            inside &= (bearings > self.bearings[0]) & (bearings <= self.bearings[1])
+            start, stop = map(_turn, self.bearings)
+            inside &= (turns > start) & (turns <= stop)
         return np.asarray(inside)
 
     def area(self, landmarks: LandmarkFrame) -> float:
@@ -114,18 +123,26 @@ class Region:
         return [as_xy(centre + line) for line in lines]
 
 
+def _turn(bearing: float) -> float:
+    """What `LandmarkFrame.turns` gives for a bearing."""
+    if bearing % 90 == 0 or abs(bearing) > 180:
+        return bearing / 90
+    x, y = math.cos(math.radians(bearing)), math.sin(math.radians(bearing))
+    return math.copysign(1 - x / (abs(x) + abs(y)), y)
+
+
 def membership(regions: list[Region], landmarks: LandmarkFrame, points: Array) -> Mask:
     """(regions, points): which points are in each region. One that cannot be placed has none."""
     inside = np.zeros((len(regions), len(points)), bool)
     has_sectors = landmarks.disc is not None and any(region.bearings for region in regions)
-    bearings = landmarks.bearings(points) if has_sectors else points
+    turns = landmarks.turns(points) if has_sectors else points
     distances: dict[str | None, Array] = {None: np.zeros(len(points), np.float32)}
     for row, region in zip(inside, regions, strict=True):
         if not region.obstacle(landmarks):
             if region.about not in distances:
                 centre, scale = region.frame(landmarks)
                 distances[region.about] = np.abs(points - centre) / scale
-            row[:] = region.contains(distances[region.about], bearings)
+            row[:] = region.contains(distances[region.about], turns)
     return inside
 
 

@@ -4,7 +4,7 @@ Every answer is a (regions, 3) array, for all vessels, the arteries and the vein
 there is nothing to measure.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -49,6 +49,8 @@ class Runs:
 class Selection:
     vessels: Vessels
     regions: list[Region]
+    computed: dict[str, Array] = field(default_factory=dict)
+    """The values of the biomarkers that were asked for so far, by name."""
 
     @cached_property
     def at_points(self) -> Mask:
@@ -68,25 +70,33 @@ class Selection:
         lengths = np.add.reduceat(parts, np.searchsorted(runs.starts, curves.first), axis=1)
         return np.asarray(lengths[:, None] * self.of_segments)
 
+    @cached_property
+    def whole_lengths(self) -> Array:
+        """Of all the centrelines that are there."""
+        return self.total(self.vessels.curves.shares)
+
     def total(self, values: Array) -> Array:
         """The sum of a value of each point."""
         return self._along.sums(values, self._of_runs)
 
-    def mean(self, values: Array, weights: Array | float = 1) -> Array:
+    def mean(self, values: Array, weights: Array | None = None) -> Array:
         """The mean of a value of each point along the centrelines."""
-        shares = weights * self.vessels.curves.shares
+        shares = self.vessels.curves.shares
+        if weights is None:
+            return _ratio(self.total(values * shares), self.whole_lengths)
+        shares = weights * shares
         return _ratio(self.total(values * shares), self.total(shares))
 
     def segment_mean(self, values: Array, *, capped: bool = False) -> Array:
         """The mean of a value of each segment, weighted by length, and winsorised if `capped`."""
-        known = np.flatnonzero(np.isfinite(values))
-        order = known[np.argsort(values[known])]
-        values, weights = values[order], self.lengths[..., order]
-        if capped and len(order):
-            running = weights.cumsum(axis=2)
-            caps = values[(running >= _CAPPED * running[..., -1:]).argmax(axis=2)]
-            values = np.minimum(values, caps[..., None])
-        return _ratio((weights * values).sum(axis=2), weights.sum(axis=2))
+        is_known = np.isfinite(values)
+        if not (capped and is_known.any()):
+            return _ratio(self.lengths @ np.where(is_known, values, 0), self.lengths @ is_known)
+        order = np.flatnonzero(is_known)[values[is_known].argsort()]
+        values, weights = values[order], self.lengths.take(order, axis=2)
+        running = weights.cumsum(axis=2)
+        caps = values[(running >= _CAPPED * running[..., -1:]).argmax(axis=2)]
+        return _ratio(np.vecdot(weights, np.minimum(values, caps[..., None])), running[..., -1])
 
     def nodes(self, kind: str) -> Mask:
         """(regions, 3, nodes): the nodes of one kind that are there."""

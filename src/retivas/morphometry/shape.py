@@ -20,6 +20,17 @@ _NEARBY = [
 ]
 _JUMPS = np.array(sorted((jump for jump in _NEARBY if 1.5 < abs(jump) <= _LONGEST_JUMP), key=abs))
 _CONES = np.where(np.abs(_JUMPS) < 2.5, 0.1, -0.4)  # The shortest jumps may go sideways.
+NEIGHBOURS = (np.arange(256)[:, None] >> np.arange(8)) & 1 == 1
+"""(256, 8): the neighbours that each code stands for, clockwise from the right."""
+GROUPS = (~NEIGHBOURS & (np.roll(NEIGHBOURS, -1, 1) | np.roll(NEIGHBOURS, -2, 1)))[:, ::2].sum(1)
+"""How many separate groups they form (Yokoi's number)."""
+_BACK = (NEIGHBOURS * np.exp(0.25j * np.pi * np.arange(8))).sum(axis=1, keepdims=True)
+_IS_AHEAD = ((unit(_BACK) * unit(_JUMPS).conj()).real < _CONES) | (_BACK == 0)
+"""(256, jumps): those that a tip with each code may make."""
+_LANDINGS = _JUMPS[:, None] * np.minimum(
+    np.arange(1, _BORDER) / np.maximum(np.abs(_JUMPS.real), np.abs(_JUMPS.imag))[:, None], 1
+)
+"""The points that each jump fills."""
 
 
 class NotVesselsError(InputError):
@@ -57,7 +68,7 @@ class Shape:
                 cv2.fillPoly(image, [outline], (1,))
         if cover is not None:
             cover = _bordered(cover[rows, columns])
-            cover.flat[np.flatnonzero(image > drawn)] = 255
+            cover |= np.negative(image - drawn)  # What was filled is all vessel.
         corner = complex(columns.start - _BORDER, rows.start - _BORDER)
         return cls(image, cover, corner, width, mask.shape)
 
@@ -80,13 +91,6 @@ class Shape:
         image, full = (self.image, 1.0) if self.cover is None else (self.cover, 255.0)
         kernels.cast_rays(image, full, origins.ravel(), directions.ravel(), reach)
         return reach.reshape(limits.shape)
-
-
-def groups(neighbours: Mask) -> Array:
-    """How many separate groups each row of eight neighbours forms (Yokoi's number)."""
-    empty = ~neighbours
-    gaps = empty & ~(np.roll(empty, -1, axis=1) & np.roll(empty, -2, axis=1))
-    return np.asarray(gaps[:, ::2].sum(axis=1))
 
 
 def _bordered(image: Pixels) -> Pixels:
@@ -114,15 +118,12 @@ def _bridge_gaps(image: Pixels) -> None:
 
     crowding = cv2.boxFilter(image, -1, (3, 3), normalize=False)
     tips = np.flatnonzero((crowding.ravel() <= 3) & flat)
+    jumps, landings = offsets(_JUMPS), offsets(_LANDINGS)
     for _ in range(2):  # A lone pixel is joined on one side, and then on the other.
-        neighbours = flat[tips[:, None] + around]
-        is_tip = groups(neighbours) <= 1
-        _refuse_noise(int(is_tip.sum()))
-        tips, back = tips[is_tip], neighbours[is_tip] @ np.exp(0.25j * np.pi * np.arange(8))
-        is_ahead = (unit(back)[:, None] * unit(_JUMPS).conj()).real < _CONES
-        hits = flat[tips[:, None] + offsets(_JUMPS)] & (is_ahead | (back == 0)[:, None])
+        codes = np.packbits(flat[tips[:, None] + around], bitorder="little")
+        is_tip = GROUPS[codes] <= 1
+        tips = tips[is_tip]
+        _refuse_noise(len(tips))
+        hits = flat[tips[:, None] + jumps] & _IS_AHEAD[codes[is_tip]]
         found = hits.any(axis=1)
-        chosen = _JUMPS[hits[found].argmax(axis=1)]
-        cells = np.maximum(np.abs(chosen.real), np.abs(chosen.imag))
-        for cell in range(1, _BORDER):
-            flat[tips[found] + offsets(chosen * np.minimum(cell / cells, 1))] = True
+        flat[tips[found, None] + landings[hits[found].argmax(axis=1)]] = True

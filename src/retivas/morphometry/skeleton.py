@@ -1,66 +1,66 @@
 """The medial axis of a mask, one pixel thick and with the mask's own topology."""
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
-from retivas.arrays import Array, Mask
+from retivas.arrays import Array
 from retivas.morphometry import kernels
-from retivas.morphometry.shape import Shape, groups
+from retivas.morphometry.points import from_xy
+from retivas.morphometry.shape import GROUPS, NEIGHBOURS, Shape
 
-_RIDGE_SLOPE = 0.5
-"""The distance to the edge rises by 1 a pixel off the axis, and by 0.71 out of a square corner."""
+_IS_SIMPLE = GROUPS == 1
+"""For each code, whether clearing its pixel keeps the topology."""
+_IS_SPARE = _IS_SIMPLE & (NEIGHBOURS.sum(axis=1) > 1)
+"""The same, but not at an end."""
+_ALL_SIDES, _EACH_SIDE = np.array([0]), 1 << np.array([0, 4, 2, 6])
+_FIRST_NEIGHBOUR = NEIGHBOURS.argmax(axis=1)
+_LINKED = NEIGHBOURS.copy()
+_LINKED[:, 1::2] &= ~(NEIGHBOURS[:, ::2] | NEIGHBOURS[:, [2, 4, 6, 0]])
+"""A diagonal link would double a way round the corner."""
+_DEGREES = _LINKED.sum(axis=1)
+_LINKS = (_LINKED @ (1 << np.arange(8)) + 256 * (_DEGREES == 2)).astype(np.uint16)
 
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
-    """The pixels of the medial axis, and the chains that they form between ends and forks."""
+    """The pixels of the medial axis, as one chain after another between its ends and forks."""
 
     points: Array
     radii: Array
     """From each point to the nearest edge."""
-    chains: list[Array]
-    """Indices of points, in order. Chains that meet share their first or last point."""
+    pixels: Array
+    """The number of each point's pixel. Chains that meet share their first or last one."""
+    bounds: Array
+    """Where each chain starts, and then where the last stops."""
 
 
 def skeletonise(shape: Shape) -> Skeleton:
     """Peel the mask from the outside in, sparing the ridge of its distance map, and thin that."""
-    around = shape.around
-    image = shape.image.ravel().copy()
-    pixels = np.flatnonzero(image.view(bool))
-    distance, slopes = np.zeros(len(image), np.uint16), np.empty(len(pixels), np.float32)
-    kernels.chamfer(distance, pixels, shape.image.shape[1])
-    kernels.ascents(distance, pixels, around, slopes)
-    flanks = pixels[slopes > _RIDGE_SLOPE]
-    flanks = flanks[np.argsort(distance[flanks], kind="stable")]
-    simple, simple_but_no_end = _removable()
-    kernels.peel(image, flanks, around, np.zeros(1, np.int64), simple)
-    pixels = pixels[image[pixels] > 0]
+    around, width = shape.around, shape.image.shape[1]
+    pixels = np.flatnonzero(shape.image.view(bool))
+    distance, codes = np.zeros(shape.image.size, np.uint16), np.empty(shape.image.size, np.uint16)
+    is_flank = np.empty(len(pixels), bool)
+    kernels.chamfer(distance, pixels, width)
+    kernels.survey(distance, pixels, around, codes, is_flank)
+    flanks = pixels.compress(is_flank)
+    flanks = flanks[distance[flanks].argsort(kind="stable")]
+    kernels.peel(distance, codes, flanks, around, _ALL_SIDES, _IS_SIMPLE)
+    pixels = pixels.compress(distance[pixels] > 0)
     # One side at a time, or a ridge that is two pixels thick would be eaten from its end.
-    pixels = pixels[: kernels.peel(image, pixels, around, around[[0, 4, 2, 6]], simple_but_no_end)]
-    y, x = np.divmod(pixels, shape.image.shape[1])
-    return Skeleton(x + 1j * y, distance[pixels] / 10 - 0.5, _chains(image, pixels, around))
+    pixels = pixels[: kernels.peel(distance, codes, pixels, around, _EACH_SIDE, _IS_SPARE)]
+    pixels, stops = _chains(codes, pixels, around)
+    rows = pixels // width
+    points = from_xy(pixels - rows * width, rows)
+    return Skeleton(points, distance[pixels] / 10 - 0.5, pixels, np.append(0, stops))
 
 
-@cache
-def _removable() -> tuple[Mask, Mask]:
-    """For each neighbourhood, whether clearing its centre keeps the topology."""
-    neighbours = (np.arange(256)[:, None] >> np.arange(8)) & 1 == 1
-    simple = groups(neighbours) == 1
-    return simple, simple & (neighbours.sum(axis=1) > 1)
-
-
-def _chains(image: Array, pixels: Array, around: Array) -> list[Array]:
-    linked = image[pixels[:, None] + around] > 0
-    # A diagonal link would double a way round the corner.
-    linked[:, 1::2] &= ~(linked[:, ::2] | linked[:, [2, 4, 6, 0]])
-    source, side = np.nonzero(linked)
-    links = np.searchsorted(pixels, pixels[source] + around[side])
-    degree = np.bincount(source, minlength=len(pixels))
+def _chains(codes: Array, pixels: Array, around: Array) -> tuple[Array, Array]:
+    """The pixels of one chain after another, and where each chain stops."""
+    own = codes[pixels].astype(np.intp)
+    degrees, codes[pixels] = _DEGREES[own], _LINKS[own]
     # What is left after setting out from the ends and forks is rings.
-    order = np.argsort(degree == 2, kind="stable")
-    paths, stops = np.empty((2, len(links) + 1), np.int64)
-    count = kernels.walk(np.append(0, degree.cumsum()), links, order, paths, stops)
-    return [paths[start:stop] for start, stop in pairwise([0, *stops[:count].tolist()])]
+    origins = np.append(pixels[degrees != 2], pixels)
+    paths, stops = np.zeros((2, degrees.sum() + 1), np.int64)
+    count = kernels.walk(codes, origins, around, _FIRST_NEIGHBOUR, paths, stops)
+    return paths[: stops[count - 1]], stops[:count]

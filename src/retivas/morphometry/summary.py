@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from retivas.morphometry.biomarkers import BIOMARKERS, unit_columns
+from retivas.morphometry.biomarkers import BIOMARKERS, Biomarker, unit_columns
 from retivas.morphometry.columns import GROUP, TYPE_PREFIXES, ZONE_PREFIXES
 from retivas.morphometry.equivalents import Calibres
 from retivas.morphometry.records import Missing, Row
@@ -39,27 +39,25 @@ def regional(
         units = {n: vessels.pixels_in(u) for n, u in marker.columns().items() if n in names}
         if not units:
             continue
-        values, untraced = (
-            marker.compute(selection)[:first].ravel().tolist(),
-            "" if marker.of_area else vessels.untraced,
-        )
-        for ((region, group), row), obstacle, value in zip(
-            rows.items(), obstacles, values, strict=True
-        ):
-            reason = obstacle or untraced
-            if not reason and math.isnan(value):
-                among = (
-                    ""
-                    if group == "all"
-                    else f" among the {'arteries' if group == 'artery' else 'veins'}"
-                )
-                reason = f"there are {marker.lacking}{among}" + f" in {region.called}" * bool(
-                    region.about
-                )
-            for name, (pixels, note) in units.items():
-                scaled = value / pixels**marker.power if marker.power else value
-                row[name] = Missing(reason or note) if reason or note else scaled
+        values = marker.values(selection)[:first].ravel().tolist()
+        untraced = "" if marker.of_area else vessels.untraced
+        reasons = [
+            obstacle or untraced or ("" if value == value else _lack(marker, *place))
+            for place, obstacle, value in zip(rows, obstacles, values, strict=True)
+        ]
+        for name, (pixels, note) in units.items():
+            size = pixels**marker.power
+            for row, reason, value in zip(rows.values(), reasons, values, strict=True):
+                if reason or note:
+                    row[name] = Missing(reason or note)
+                else:
+                    row[name] = value / size if marker.power else value
     return rows
+
+
+def _lack(marker: Biomarker, region: Region, group: str) -> str:
+    among = {"all": "", "artery": " among the arteries", "vein": " among the veins"}[group]
+    return f"there are {marker.lacking}{among}" + f" in {region.called}" * bool(region.about)
 
 
 def summarise(selection: Selection, calibres: Calibres) -> Row:
@@ -118,8 +116,11 @@ def _arcades(vessels: Vessels) -> Row:
     radii = (2 * distance / marks.unit * np.array(_ARCADE_RING)).tolist()
     low, high = _ARCADE_BEARINGS
     halves = [Region("", "", "disc", tuple(radii), side) for side in ((low, high), (-high, -low))]
-    weights = (vessels.widths.at_points / marks.unit) ** _ARCADE_POWER
-    upper, lower = Selection(vessels, halves).mean(marks.bearings(curves.points), weights)
+    at = np.flatnonzero(marks.disc_radii(curves.points) < radii[1])
+    weights, bearings = np.zeros((2, len(curves.points)))
+    weights[at] = (vessels.widths.at_points[at] / marks.unit) ** _ARCADE_POWER
+    bearings[at] = marks.bearings(curves.points[at])
+    upper, lower = Selection(vessels, halves).mean(bearings, weights)
     row: Row = {}
     for name, group, angle in zip(names, GROUPS, (upper - lower).tolist(), strict=True):
         reason = vessels.type_note * (group != "all") or "an arcade was not found" * math.isnan(

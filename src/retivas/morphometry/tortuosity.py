@@ -1,7 +1,5 @@
 """How much centrelines wind."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -59,16 +57,16 @@ def tortuosity(centreline: ArrayLike) -> Record:
     if abs(points[0] - points[-1]) < 1e-9:
         curve.points[-1] = curve.points[0]
     curve = Curves(curve.points / zoom, curve.sizes)
-    return Record.rows(indices(curve) | {"winding_rad": winding(curve)})[0]
+    return Record.rows(indices(curve, turning(curve)) | {"winding_rad": winding(curve)})[0]
 
 
-def indices(curves: Curves) -> dict[str, Array]:
-    """Each index but `winding` for every curve. One that a closed curve does not have is NaN."""
+def indices(curves: Curves, turns: Array) -> dict[str, Array]:
+    """Each index but `winding`, given the `turning`. One that a closed curve lacks is NaN."""
     lengths = curves.lengths
-    turns = turning(curves)
-    bends = _bends(curves, turns)
-    counts = np.array([len(cuts) - 1 for cuts in bends], np.int64)
-    start, stop = np.array([p for cuts in bends for p in pairwise(cuts)], np.int64).reshape(-1, 2).T
+    cuts = _cuts(curves, turns)
+    is_bend = curves.owner[cuts[1:]] == curves.owner[cuts[:-1]]
+    start, stop = cuts[:-1][is_bend], cuts[1:][is_bend]
+    counts = np.bincount(curves.owner[start], minlength=len(lengths))
     spans = np.maximum(np.abs(curves.points[stop] - curves.points[start]), 1e-9)
     excess = np.maximum((curves.along[stop] - curves.along[start]) / spans - 1, 0)
     bulges = np.bincount(curves.owner[start], excess, len(lengths))
@@ -86,7 +84,9 @@ def indices(curves: Curves) -> dict[str, Array]:
 
 def turning(curves: Curves) -> Array:
     """By how much each curve turns at each of its points, in radians."""
-    turns = np.angle(np.roll(curves.steps, -1) * curves.steps.conj())
+    turns = np.empty(len(curves.points))
+    turns[:-1] = np.angle(curves.steps[1:] * curves.steps[:-1].conj())
+    turns[curves.tips] = 0
     turns[curves.tips] = turns[curves.inwards(np.ones_like(curves.tips))] / 2
     return np.asarray(turns)
 
@@ -101,7 +101,7 @@ def winding(curves: Curves) -> Array:
 
     So both wide bends and ripples count.
     """
-    lengths = curves.lengths[curves.owner]
+    lengths = curves.spread(curves.lengths)
     means = [curves.mean(*departures(curves, share * lengths)) for share in _WINDOWS]
     return np.asarray(np.prod(means, axis=0) ** (1 / len(_WINDOWS)))
 
@@ -114,35 +114,17 @@ def departures(curves: Curves, window: Array | float) -> tuple[Array, Mask]:
     if not len(curves.points):
         return np.zeros(0), np.zeros(0, bool)
     fits = np.minimum(*curves.from_tips) >= window / 2
-    corners = np.empty_like(curves.points)
+    cosines, sines = corners = np.empty((2, len(curves.points)))
     kernels.corners(curves.points, curves.mileage, fits * (window / 2), corners)
-    turns = np.angle(corners)
-    return np.abs(turns - curves.mean(turns, fits)[curves.owner]), fits
+    turns = np.arctan2(sines, cosines)
+    return np.abs(turns - curves.spread(curves.mean(turns, fits))), fits
 
 
 def _chords(curves: Curves) -> Array:
     return np.asarray(np.abs(curves.points[curves.last] - curves.points[curves.first]))
 
 
-def _bends(curves: Curves, turns: Array) -> list[list[int]]:
-    """For each curve, the points that cut it into bends of one sense: its ends and inflections."""
-    direction = turns.cumsum()
-    is_extreme = (turns > 0) != np.roll(turns > 0, -1)
-    is_extreme[curves.first] = is_extreme[curves.last] = True
-    extremes = np.flatnonzero(is_extreme)
-    bends = []
-    all_points, all_angles = extremes.tolist(), direction[extremes].tolist()
-    for start, stop in pairwise([0, *np.searchsorted(extremes, curves.last, "right").tolist()]):
-        points, angles = all_points[start:stop], all_angles[start:stop]
-        cuts, sense, low, high = [points[0]], 0, 0, 0
-        for index, angle in enumerate(angles):
-            low = index if angle < angles[low] else low
-            high = index if angle > angles[high] else high
-            if sense <= 0 and angle - angles[low] > _LEAST_TURN:
-                cuts += [points[low]] if sense else []
-                sense, high = 1, index
-            elif sense >= 0 and angles[high] - angle > _LEAST_TURN:
-                cuts += [points[high]] if sense else []
-                sense, low = -1, index
-        bends.append([*cuts, points[-1]])
-    return bends
+def _cuts(curves: Curves, turns: Array) -> Array:
+    """The points that cut the curves into bends of one sense: their ends and inflections."""
+    cuts = np.empty(len(turns) + len(curves.sizes), np.int64)
+    return cuts[: kernels.inflections(turns, curves.sizes, _LEAST_TURN, cuts)]

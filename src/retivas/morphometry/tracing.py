@@ -97,14 +97,15 @@ def trace(
         is_drawing: Whether the mask is all there is. Its ends are then fitted to the outline, and
             its centrelines are smoothed for as long as only the pixel grid is lost.
     """
-    skeleton = skeletonise(shape)
-    graph = Graph(skeleton, scale, is_certain(skeleton.points + shape.corner))
+    graph = Graph(skeletonise(shape), scale, lambda points: is_certain(points + shape.corner))
     if not graph.edges:
         return Tracing.empty()
-    names, ends = np.unique([edge[:2] for edge in graph.edges.values()], return_inverse=True)
-    kinds = np.array([graph.kind(name) for name in names.tolist()], "U9")
-    nodes = np.array([graph.nodes[name].point for name in names.tolist()])
-    extents = np.array([graph.nodes[name].radius + 1 for name in names.tolist()])
+    tips = [node for edge in graph.edges.values() for node in (edge.start, edge.end)]
+    _, first, ends = np.unique([node.pixel for node in tips], True, True)
+    found, ends = [tips[index] for index in first.tolist()], ends.reshape(-1, 2)
+    kinds = np.array([graph.kind(node) for node in found], "U9")
+    nodes = np.array([node.point for node in found])
+    extents = np.array([node.radius + 1 for node in found])
     extents *= (kinds != "end") & (kinds != "loop")
     is_tip, is_ring = kinds[ends] == "end", kinds[ends] == "loop"
 
@@ -112,7 +113,7 @@ def trace(
     outside = _outside(curves, nodes[ends], extents[ends])
     curves, widths, clear = _centred(shape, curves, radii, outside, 1 + is_drawing)
     mean_widths = curves.mean(widths, clear)
-    widths = np.where(clear, widths, mean_widths[curves.owner])
+    widths = np.where(clear, widths, curves.spread(mean_widths))
 
     anchors, headings = arms(curves, extents[ends], mean_widths)
     nodes = meeting_points(nodes, extents, ends, anchors, headings, mean_widths)
@@ -147,19 +148,19 @@ def _without_caps(shape: Shape, graph: Graph, is_tip: Mask, extents: Array) -> t
     chains = [edge.chain for edge in graph.edges.values()]
     indices = np.concatenate(chains)
     curves = Curves(graph.skeleton.points[indices], np.array([len(chain) for chain in chains]))
-    radii, owner = graph.skeleton.radii[indices], curves.owner
+    radii, spread = graph.skeleton.radii[indices], curves.spread
     keep = np.ones(len(indices), bool)
     for side, distance in enumerate(curves.from_tips):
         inside = shape.in_frame(
             curves.points[curves.tips[:, side]], radii[curves.tips[:, side]] + 1
         )
-        taper = np.where(inside, _TAPER, _TAPER_AT_FRAME)[owner]
+        taper = spread(np.where(inside, _TAPER, _TAPER_AT_FRAME))
         room = 0.4 * (curves.lengths - extents[:, 1 - side])
-        score = np.where(distance <= room.clip(0)[owner], radii - taper * distance, -np.inf)
-        is_knee = score == np.maximum.reduceat(score, curves.first)[owner]
+        score = np.where(distance <= spread(np.maximum(room, 0)), radii - taper * distance, -np.inf)
+        is_knee = score == spread(np.maximum.reduceat(score, curves.first))
         cut = np.minimum(curves.mean(distance + 0.3 * radii + 1, is_knee), room)
-        keep &= distance >= (cut * is_tip[:, side])[owner]
-    keep |= (curves.sum(keep) < 2)[owner]
+        keep &= distance >= spread(cut * is_tip[:, side])
+    keep |= spread(curves.sum(keep) < 2)
     curves, (radii,) = curves.select(keep).resampled(radii[keep])
     return curves, radii
 
@@ -168,8 +169,8 @@ def _outside(curves: Curves, nodes: Array, extents: Array) -> Mask:
     """The points that are clear of the junctions at both ends of their segment."""
     outside = np.ones(len(curves.points), bool)
     for side in range(2):
-        distance = np.abs(curves.points - nodes[curves.owner, side])
-        outside &= distance >= extents[curves.owner, side]
+        distance = np.abs(curves.points - curves.spread(nodes[:, side]))
+        outside &= distance >= curves.spread(extents[:, side])
     return outside
 
 
@@ -191,11 +192,11 @@ def _centred(
         left, right = (shape.reach(curves.points, way, limits) for way in (normals, -normals))
         # A ray that meets no edge has gone up another vessel.
         clear = outside & (np.maximum(left, right) < limits) & (left + right > radii)
-        middles = np.where(clear, curves.points + normals * (left - right) / 2, skeleton)
+        middles = np.where(clear, curves.points + normals * ((left - right) / 2), skeleton)
         curves = Curves(middles, curves.sizes).smoothed(scales, np.where(clear, 1, DOUBTFUL))
     widths = np.where(clear, left + right, 2 * radii)
     # Vessels that part at a narrow angle overlap well beyond their junction.
-    usual = curves.mean(widths, clear)[curves.owner]
+    usual = curves.spread(curves.mean(widths, clear))
     for distance, is_free in zip(curves.from_tips, outside[curves.tips].T, strict=True):
-        clear &= (widths < 1.1 * usual + 0.75) | (distance > 3 * usual) | is_free[curves.owner]
+        clear &= (widths < 1.1 * usual + 0.75) | (distance > 3 * usual) | curves.spread(is_free)
     return curves, widths, _or_middle(curves, clear)

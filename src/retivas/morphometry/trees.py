@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import cv2
 import numpy as np
 
 from retivas.arrays import Array, Mask
@@ -86,16 +87,16 @@ def rooted(tracing: Tracing, disc: Ellipse) -> Tracing:
 def components(tracing: Tracing) -> Array:
     """For each node, the number of the connected piece that it is in."""
     leaders = list(range(len(tracing.nodes)))
-
-    def leader(node: int) -> int:
-        while leaders[node] != node:
-            leaders[node] = leaders[leaders[node]]
-            node = leaders[node]
-        return node
-
-    for start, end in tracing.ends.tolist():
-        leaders[leader(start)] = leader(end)
-    return np.array([leader(node) for node in range(len(leaders))], np.int64)
+    for one, other in tracing.ends.tolist():
+        while one != (above := leaders[one]):
+            leaders[one] = one = leaders[above]
+        while other != (above := leaders[other]):
+            leaders[other] = other = leaders[above]
+        leaders[one] = other
+    found = np.array(leaders, np.int64)
+    while (found != (higher := found[found])).any():
+        found = higher
+    return found
 
 
 def chains(partners: Array) -> tuple[Array, Mask, Array]:
@@ -120,19 +121,21 @@ def chains(partners: Array) -> tuple[Array, Mask, Array]:
 
 def _distances(tracing: Tracing, roots: list[int]) -> Array:
     """The shortest way along the segments from any root to each node, by Dijkstra's method."""
-    links = defaultdict(list)
-    for (one, other), length in zip(
-        tracing.ends.tolist(), tracing.curves.lengths.tolist(), strict=True
-    ):
-        links[one].append((length + 1e-6, other))
-        links[other].append((length + 1e-6, one))
-    distances, heap = [math.inf] * len(tracing.nodes), [(0.0, root) for root in roots]
-    while heap:
-        distance, node = heapq.heappop(heap)
-        if distance < distances[node]:
-            distances[node] = distance
-            for length, other in links[node]:
-                heapq.heappush(heap, (distance + length, other))
+    links: list[list[tuple[float, int]]] = [[] for _ in range(len(tracing.nodes))]
+    lengths = tracing.curves.lengths + 1e-6
+    for (one, other), length in zip(tracing.ends.tolist(), lengths.tolist(), strict=True):
+        links[one].append((length, other))
+        links[other].append((length, one))
+    distances = [math.inf] * len(links)
+    for root in roots:  # One at a time, which keeps the heap small.
+        heap = [(0.0, root)]
+        while heap:
+            distance, node = heapq.heappop(heap)
+            if distance < distances[node]:
+                distances[node] = distance
+                for length, other in links[node]:
+                    if distance + length < distances[other]:
+                        heapq.heappush(heap, (distance + length, other))
     return np.array(distances)
 
 
@@ -197,9 +200,9 @@ def _pairings(tracing: Tracing, depths: Array | None) -> tuple[Array, dict[str, 
 
 def _with_crossings(tracing: Tracing) -> Tracing:
     """Add a node, at which no segment ends, wherever an artery's centreline meets a vein's."""
-    points, types = tracing.curves.points, tracing.types[tracing.curves.owner]
-    arteries, veins = points[types == ARTERY], points[types == VEIN]
-    near = np.unique(near_pairs(arteries, veins, 1.0)[0])
+    points, types = tracing.curves.points, tracing.curves.spread(tracing.types)
+    arteries, veins = _close_together(points[types == ARTERY], points[types == VEIN])
+    near = np.flatnonzero(np.bincount(near_pairs(arteries, veins, 1.0)[0]))
     if not len(near):
         return tracing
     # Vessels that meet at a shallow angle are close for a stretch.
@@ -207,3 +210,15 @@ def _with_crossings(tracing: Tracing) -> Tracing:
     sums = np.bincount(run, arteries[near].real) + 1j * np.bincount(run, arteries[near].imag)
     nodes = np.append(tracing.nodes, sums / np.bincount(run))
     return replace(tracing, nodes=nodes, kinds=np.append(tracing.kinds, ["crossing"] * len(sums)))
+
+
+def _close_together(these: Array, those: Array) -> tuple[Array, Array]:
+    """Leave out most of the points that are over a pixel from all of the other set."""
+    points = np.append(these, those)
+    x, y = (((at - at.min(initial=0)) * 0.25).astype(np.intp) for at in (points.real, points.imag))
+    grids = np.zeros((2, y.max(initial=0) + 1, x.max(initial=0) + 1), np.uint8)
+    cells = np.split(y * grids.shape[2] + x, [len(these)])
+    for grid, own in zip(grids, cells, strict=True):
+        grid.put(own, 1)
+    first, second = (cv2.dilate(grid, np.ones((3, 3), np.uint8)) > 0 for grid in grids)
+    return these[second.take(cells[0])], those[first.take(cells[1])]

@@ -1,7 +1,8 @@
 """Which vessels the calibres rest on: those that are widest where they enter zone B."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def passages(trees: Trees, widths: Widths, landmarks: LandmarkFrame, is_allowed:
     whole, curves = trees.whole, trees.tracing.curves
     radii = landmarks.disc_radii(whole.points)
     inner, outer = ZONE_B.radii
-    near = np.flatnonzero((radii > _DIP) & (radii < outer) & is_allowed[whole.owner])
+    near = np.flatnonzero((radii > _DIP) & (radii < outer) & whole.spread(is_allowed))
     goes_on = np.diff(near + whole.owner[near], prepend=-2) == 1
     runs, radii = (~goes_on).cumsum() - 1, radii[near]
     is_beyond = radii >= CIRCLES[:, None]
@@ -101,34 +102,33 @@ class Choice:
 
     count: int
     """How many a typical circle has."""
-    series: list[list[float]]
+    series: list[tuple[float, ...]]
     """The completed widths of each circle that has enough. There are none if most do not."""
     shares: Array
     """How much each passage counts. Those of a vessel that is always chosen add up to 1."""
 
-    def combined(self, formula: Callable[[list[float]], float]) -> float:
+    def combined(self, formula: Callable[[Sequence[float]], float]) -> float:
         """The mean of the middle half of the circles' values, which a gap in one does not move."""
-        values = sorted(formula(widths) for widths in self.series)
+        values = sorted(map(cache(formula), self.series))
         quarter = len(values) // 4
-        return float(np.mean(values[quarter : len(values) - quarter]))
+        return sum(values[quarter : len(values) - quarter]) / (len(values) - 2 * quarter)
 
 
 def choose(found: Passages, is_of_type: Mask, *, temporal: bool) -> Choice:
     """Choose among the passages of one type: all round the disc, or on its temporal side."""
     most, fewest = (MOST_TEMPORAL, FEWEST_TEMPORAL) if temporal else (MOST_VESSELS, FEWEST_VESSELS)
     order = np.flatnonzero(is_of_type)[np.argsort(-found.width[is_of_type], kind="stable")]
-    circles = [order[found.circle[order] == circle] for circle in range(len(CIRCLES))]
-    sets = [
-        circle[np.abs(found.bearing[circle]) <= limit][:most]
-        for limit in (_TEMPORAL_BEARINGS if temporal else [180])
-        for circle in circles
-    ]
-    count = sorted(map(len, sets))[len(sets) // 2]
-    sets = [chosen for chosen in sets if min(count, len(chosen)) >= fewest]
-    shares = np.zeros(len(found.width))
-    for chosen in sets:
-        shares[chosen] += 1 / len(sets)
-    return Choice(count, [completed(found.width[chosen].tolist(), most) for chosen in sets], shares)
+    limits = _TEMPORAL_BEARINGS if temporal else np.array([180])
+    is_there = found.circle[order] == np.arange(len(CIRCLES))[:, None]
+    is_there = np.vstack(is_there & (np.abs(found.bearing[order]) <= limits[:, None, None]))
+    is_chosen = is_there & (is_there.cumsum(axis=1) <= most)
+    counts = is_chosen.sum(axis=1)
+    count = int(np.sort(counts)[len(counts) // 2])
+    is_chosen = is_chosen[np.minimum(counts, count) >= fewest]
+    shares, widths = np.zeros(len(found.width)), found.width[order]
+    shares[order] = is_chosen.sum(axis=0) / max(len(is_chosen), 1)
+    series = cache(lambda chosen: tuple(completed(chosen, most)))  # Most circles are alike.
+    return Choice(count, [series(tuple(widths[row].tolist())) for row in is_chosen], shares)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ class Vessels:
     @cached_property
     def indices(self) -> dict[str, Array]:
         """The tortuosity of each segment."""
-        return tortuosity.indices(self.curves)
+        return tortuosity.indices(self.curves, self.turns)
 
     @cached_property
     def turns(self) -> Array:
