@@ -52,17 +52,18 @@ class _Builder:
         self.nodes: list[onnx.NodeProto] = []
 
     def stem(self, node: onnx.NodeProto) -> None:
-        """The fast kernel needs four channels, so one becomes four at half the size."""
+        """The kernel is slow on few channels, so each becomes four at half the size."""
         add, (weight, bias) = self._add, self._parameters(node)
-        shape = {a.name: list(a.ints) for a in node.attribute if a.name in ("strides", "pads")}
+        outputs, channels, side = len(weight), weight.shape[1], weight.shape[2] // 2
+        sizes = (a for a in node.attribute if a.name in ("strides", "pads"))
+        shape = {attribute.name: [size // 2 for size in attribute.ints] for attribute in sizes}
         x = add("QuantizeLinear", node.input[0], _INPUT_STEP, _INPUT_ZERO)
-        if weight.shape[1] == 1:
-            x = add("Reshape", add("Reshape", x, [1, -1, 2, 0]), [0, 0, 0, -1, 2])
-            x = add("Reshape", add("Transpose", x, perm=[0, 1, 3, 2, 4]), [0, 0, 0, 4])
-            x = add("Transpose", x, perm=_TO_FIRST)
-            blocks = weight.reshape(len(weight), 3, 2, 3, 2).transpose(0, 2, 4, 1, 3)
-            weight, shape = blocks.reshape(-1, 4, 3, 3), {"pads": [1, 1, 1, 1]}
-        integers, steps = _rounded(weight)
+        x = add("Reshape", add("Transpose", x, perm=_TO_LAST), [0, 0, 1, -1])
+        x = add("Reshape", add("Reshape", x, [1, -1, 2, 0]), [0, 0, 0, -1, 2 * channels])
+        x = add("Reshape", add("Transpose", x, perm=[0, 1, 3, 2, 4]), [0, 0, 0, 4 * channels])
+        x = add("Transpose", x, perm=_TO_FIRST)
+        blocks = weight.reshape(outputs, channels, side, 2, side, 2).transpose(0, 3, 5, 1, 2, 4)
+        integers, steps = _rounded(blocks.reshape(outputs, -1, side, side))
         offsets = np.round(bias / (steps * _INPUT_STEP)).astype(np.int32)
         add(
             "Conv",
