@@ -39,8 +39,8 @@ def anatomy_sums(found: Anatomy, vessels: Mask, labels: LoadedAnatomy, fov: Mask
         kinds = {"artery": (is_artery, as_artery), "vein": (~is_artery, 1 - as_artery)}
         for kind, (is_kind, credit) in kinds.items():
             sums[f"{kind}_right"] = credit[is_kind & is_found].sum()
-            sums[f"{kind}_found"] = (is_kind & is_found).sum()
-            sums[f"{kind}_labelled"] = is_kind.sum()
+            sums[f"{kind}_found"] = int((is_kind & is_found).sum())
+            sums[f"{kind}_labelled"] = int(is_kind.sum())
     if labels.disc is not None:
         sums |= {"disc_dice": dice(found.disc & fov, labels.disc & fov), "discs": 1}
     sums["foveas"] = labels.fovea is not None

@@ -72,9 +72,8 @@ def with_lesions(random: Generator, light: Floats, vessels: Floats, contrast: fl
         if is_bright:
             light[box] += spots * (1 - 0.7 * vessels[box]) * (contrast * random.uniform(4, 30))
         else:
-            light[box] *= 1 - spots * min(
-                0.6, contrast * random.uniform(4, 20) / (light[box].mean() + 0.02)
-            )
+            depth = contrast * random.uniform(4, 20) / (float(light[box].mean()) + 0.02)
+            light[box] *= 1 - spots * min(0.6, depth)
     return light
 
 
@@ -105,7 +104,7 @@ def other_camera(random: Generator, light: Floats, fov: Mask) -> tuple[Floats, f
         light = blur(light, sigma)
     is_thumbnail = random.random() < 0.08
     zoom = np.exp(random.uniform(np.log(0.33), 0) * random.uniform(0.5, 1))
-    zoom = random.uniform(0.28, 0.45) if is_thumbnail else random.choice([zoom, 1])
+    zoom = random.uniform(0.28, 0.45) if is_thumbnail else float(random.choice([zoom, 1]))
     contrast = _texture(light, fov)
     light = resize(light, scaled_shape(shape, zoom))
     if random.random() < 0.65:

@@ -1,7 +1,5 @@
 """A network's input: contrast with the local background, whatever the light and the exposure."""
 
-from functools import reduce
-
 import cv2
 import numpy as np
 
@@ -26,7 +24,9 @@ def smooth_inside(planes: Floats, weights: Floats, sigma: float) -> Floats:
     sizes = [scaled_shape(weights.shape, 1 / factor)[::-1] for factor in factors]
 
     def smooth(image: Floats) -> Floats:
-        return blur(reduce(cv2.resize, sizes, image), sigma / step)
+        for size in sizes:
+            image = np.asarray(cv2.resize(image, size))
+        return blur(image, sigma / step)
 
     total, means = smooth(weights) + np.float32(1e-6), np.empty(planes.shape, np.float32)
     for index in np.ndindex(planes.shape[:-2]):

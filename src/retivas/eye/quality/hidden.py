@@ -41,7 +41,8 @@ class Hidden:
         probability = causes.max(axis=0)
         if not (probability * inside > SURE).any():
             return cls(np.zeros_like(inside), dict.fromkeys((*COVERS, "faint"), 0.0))
-        count, patches = cv2.connectedComponents((probability > 0.5).view(np.uint8))
+        count, labels = cv2.connectedComponents((probability > 0.5).view(np.uint8))
+        patches = np.asarray(labels, np.int32)
         area = np.bincount(patches.ravel(), inside.ravel(), count) / (inside.sum() + 1e-6)
         is_kept = (area >= SMALLEST) & np.isin(range(count), patches[probability * inside > SURE])
         is_hidden = is_kept[patches] & (patches > 0)
