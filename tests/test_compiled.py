@@ -1,3 +1,7 @@
+import subprocess
+import sys
+
+import pytest
 from numba.core.caching import CacheImpl
 
 from retivas.compiled import kernel
@@ -7,3 +11,14 @@ def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])  # As in a read-only install and home.
     doubled = kernel(lambda number: 2 * number)
     assert (doubled(21), doubled.stats.cache_path) == (42, None)
+
+
+@pytest.mark.slow
+def test_starting_the_compiler_leaves_out_linear_algebra_but_does_not_forbid_it():
+    code = """
+import sys, numba, numpy as np
+from retivas.compiled import kernel
+assert kernel(lambda number: 2 * number)(21) == 42 and "scipy.linalg" not in sys.modules
+assert numba.njit(lambda v: (v @ v, np.correlate(v, v)[0]))(np.ones(3)) == (3, 3)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
