@@ -5,6 +5,7 @@ import pytest
 from shapes import Star, turned
 
 from retivas import Region, UsageError, measure
+from retivas.morphometry.regions import LandmarkFrame, membership
 
 RADIUS = 40
 
@@ -86,3 +87,14 @@ def test_sparsity_is_the_mean_distance_to_a_vessel():
     mask = np.zeros((400, 400), bool)
     mask[:, 49::100] = mask[:, 50::100] = True
     assert measure(mask).summary["sparsity_px"] == pytest.approx(24.5, rel=0.05)
+
+
+@pytest.mark.parametrize("temporal", [1 + 0j, -1 + 0j, np.exp(0.2j), np.exp(3j)])
+@pytest.mark.parametrize("sector", [(10, 110), (-170, -45), (-30, 30), (90, 270), (-180, 0)])
+def test_a_sector_holds_the_points_with_its_bearings(temporal, sector):
+    landmarks = LandmarkFrame(50 + 40j, 20, None, temporal, None, "", "")
+    points = np.random.default_rng(0).uniform(0, 100, (500, 2)) @ [1, 1j]
+    bearings = landmarks.bearings(points)
+    (inside,) = membership([Region("part", "", "disc", bearings=sector)], landmarks, points)
+    assert inside.any()
+    assert (inside == (bearings > sector[0]) & (bearings <= sector[1])).all()

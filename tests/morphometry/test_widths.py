@@ -7,6 +7,8 @@ from rendering import SCENES, Scene
 from shapes import Star, draw, line
 
 import retivas
+from retivas.morphometry.profiles import BLUR, SAMPLES, Profiles
+from retivas.morphometry.widths import profile_widths
 
 
 def without_anatomy(result):
@@ -78,3 +80,25 @@ def test_calibres_do_not_follow_blur_size_or_a_mirror():
         lambda plane: cv2.resize(plane, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA),
     ):
         assert calibres(change) == pytest.approx([crae / 160, crve / 160], rel=0.03)
+
+
+def test_a_profile_that_is_nowhere_has_no_width():
+    fundus = Scene((8, 12)).segmentation().fundus
+    with np.errstate(invalid="ignore"):
+        widths = profile_widths(
+            fundus, [(np.nan, 50), (1e12, -1e12), (50, 50)], [(0, 1)] * 3, [8, 8, np.nan]
+        )
+    assert np.isnan(widths).all()
+
+
+def test_rounding_does_not_move_the_fit_of_a_blurred_profile():
+    blurs = np.linspace(2, 6, 50)
+    spans = 2.7 * blurs[:, None] * [-1, 1]  # Its samples are a fifth of a blur apart.
+    values = np.tile(100 - 8 * np.exp(-(np.linspace(-1.6, 1.6, SAMPLES) ** 2)), (len(blurs), 1))
+    start = Profiles(values, spans).guess(blurs / 2, 1)
+    start[:, BLUR] = blurs
+    one, other = (
+        Profiles(values, spans * nudge).fit(start, np.ones_like(start), blurs * 0.01, 3).values
+        for nudge in (1 - 1e-14, 1 + 1e-14)
+    )
+    assert one == pytest.approx(other, abs=1e-6)

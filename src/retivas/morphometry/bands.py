@@ -117,8 +117,8 @@ def fit_bands(
     is_shown = _is_shown(fit, rough)
     if not is_shown.any():
         return Bands(widths, trust, faintness, is_tried, None)
-    votes = is_shown * (rough >= _quantile(rough[is_shown], _WIDE))
-    votes = votes / (1 + (fit.misfit / np.maximum(fit.values[:, DEPTH], 1e-3) / 0.05) ** 2)
+    is_wide = is_shown & (rough >= _quantile(rough[is_shown], _WIDE))
+    votes = is_wide / (1 + (fit.misfit / np.maximum(fit.values[:, DEPTH], 1e-3) / 0.05) ** 2)
     blur = _typical_blur(fit, votes)
     strength = _reflex_strength(fit, start[:, REFLEX], votes, blur)
 

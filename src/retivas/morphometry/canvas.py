@@ -145,7 +145,7 @@ def _resized(image: Array, zoom: float) -> Pixels:
 
 def _grown(types: Pixels) -> Pixels:
     """The types that are at each pixel or at any of its eight neighbours."""
-    padded = cv2.copyMakeBorder(types, 1, 1, 1, 2, cv2.BORDER_CONSTANT)
-    flat, row = padded.ravel(), padded.shape[1]
+    padded = np.asarray(cv2.copyMakeBorder(types, 1, 1, 1, 1, cv2.BORDER_CONSTANT), np.uint8)
+    flat = padded.ravel()  # Each pixel takes the two to its right, which undoes the left border.
     np.bitwise_or(flat[:-2] | flat[1:-1], flat[2:], out=flat[:-2])
-    return np.asarray((padded[:-2] | padded[1:-1] | padded[2:])[:, : row - 3], np.uint8)
+    return np.asarray((padded[:-2] | padded[1:-1] | padded[2:])[:, :-2])

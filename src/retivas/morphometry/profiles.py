@@ -124,9 +124,9 @@ def _sample(
                 continue
             point, normal = points[row, along], normals[row, along]
             for sample in range(samples):
-                away = first + np.int32(sample) * step
-                x = min(max(point.real + normal.real * away, 0.0), right)
-                y = min(max(point.imag + normal.imag * away, 0.0), bottom)
+                away = first + np.int32(sample) * step  # In this order, `max` turns NaN into 0.
+                x = min(max(0.0, point.real + normal.real * away), right)
+                y = min(max(0.0, point.imag + normal.imag * away), bottom)
                 i, j = np.int32(y), np.int32(x)
                 corners[sample], shares[0, sample], shares[1, sample] = i * width + j, x - j, y - i
             for sample in range(samples):
@@ -152,12 +152,12 @@ def _fit(
     # The loops over samples vectorise if their length is no constant and the lookups are apart.
     samples, scale = profiles.shape[1], _TABLE / (2 * _TAIL)
     slopes, system = np.empty((8, SAMPLES)), np.empty((7, 8))
-    found, means = np.empty((4, SAMPLES)), np.empty((1, 7))
+    found, means = np.empty((4, SAMPLES)), np.empty(7)
     at = np.empty((3, SAMPLES), np.uint32)
     for row in range(len(profiles)):
         first, step = spans[row, 0], (spans[row, 1] - spans[row, 0]) / (samples - 1)
         for i in range(7):
-            means[0, i] = fits[row, i]
+            means[i] = fits[row, i]
         for _ in range(rounds):
             level, slope, depth = fits[row, LEVEL], fits[row, SLOPE], fits[row, DEPTH]
             centre, radius = fits[row, CENTRE], fits[row, RADIUS]
@@ -168,9 +168,9 @@ def _fit(
             for sample in range(samples):
                 u = first + np.int32(sample) * step - centre
                 a, b, c = (u + radius) / blur, (u - radius) / blur, u / spread
-                at[0, sample] = np.int32(min(max(a * scale + _MIDDLE, 0.0), _TABLE - 1.0))
-                at[1, sample] = np.int32(min(max(b * scale + _MIDDLE, 0.0), _TABLE - 1.0))
-                at[2, sample] = np.int32(min(max(c * scale + _MIDDLE, 0.0), _TABLE - 1.0))
+                at[0, sample] = np.int32(min(max(0.0, a * scale + _MIDDLE), _TABLE - 1.0))
+                at[1, sample] = np.int32(min(max(0.0, b * scale + _MIDDLE), _TABLE - 1.0))
+                at[2, sample] = np.int32(min(max(0.0, c * scale + _MIDDLE), _TABLE - 1.0))
             for sample in range(samples):
                 ia, ib, ic = at[0, sample], at[1, sample], at[2, sample]
                 found[0, sample], found[1, sample] = table[ia, 1], table[ib, 1]
@@ -198,7 +198,7 @@ def _fit(
                         total += slopes[i, sample] * slopes[j, sample]
                     system[i, j] = total
                 system[i, i] += priors[row, i]
-                system[i, 7] += priors[row, i] * (means[0, i] - fits[row, i])
+                system[i, 7] += priors[row, i] * (means[i] - fits[row, i])
             # Gaussian elimination, on the upper half of a symmetric system.
             for i in range(7):
                 for k in range(i + 1, 7):

@@ -106,7 +106,7 @@ def _arcades(vessels: Vessels) -> Row:
     marks, curves = vessels.landmarks, vessels.curves
     names = [f"{prefix}arcade_angle_deg" for prefix in TYPE_PREFIXES.values()]
     distance = disc_to_fovea(vessels.anatomy)
-    if vessels.untraced or not distance:
+    if vessels.untraced or not distance or marks.disc is None:
         return dict.fromkeys(
             names, Missing(vessels.untraced or marks.disc_note or marks.fovea_note)
         )
