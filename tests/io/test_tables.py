@@ -1,10 +1,13 @@
 import csv
+from io import StringIO
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from retivas.errors import InputError
-from retivas.io.tables import parse_number, read_table, write_table
+from retivas.io.tables import encode_lines, parse_number, read_table, write_table
 
 
 @pytest.mark.parametrize(
@@ -58,3 +61,10 @@ def test_a_failed_write_keeps_the_old_table(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write_table(tmp_path / "a.csv", ["x"], ({"x": 1 / number} for number in (1, 0)))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@given(st.lists(st.lists(st.floats(allow_nan=False) | st.text('a ,"\r\né').map("a".__add__))))
+def test_written_cells_are_read_back_exactly(lines):
+    read = csv.reader(StringIO(encode_lines(lines).decode(), newline=""))
+    for line, cells in zip(lines, read, strict=True):
+        assert [type(value)(cell) for value, cell in zip(line, cells, strict=True)] == line

@@ -12,7 +12,7 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _RGB = 0, 2
 _FILTER_UP = 2
 _LEVEL = 1
-_ROWS_AT_ONCE = 64  # Few enough to stay in the processor's cache.
+_ROWS_AT_ONCE = 128  # Few enough to stay in the processor's cache.
 
 
 def encode_png(array: Array) -> bytes:

@@ -13,6 +13,8 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+from pydantic_core import to_json
+
 from retivas.errors import InputError
 from retivas.io.atomic import write_atomically
 from retivas.io.decoding import reading
@@ -20,6 +22,7 @@ from retivas.io.decoding import reading
 _DELIMITERS = ",;\t"
 _LINES_TO_HEADER = 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_SPECIAL = re.compile(r'[",\r\n]')
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", ".", "?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,?\d+([eE][+-]?\d+)?")
@@ -116,13 +119,15 @@ def encode_rows(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) ->
 
 def encode_lines(lines: Iterable[Iterable[object]]) -> bytes:
     """UTF-8, with None and NaN left empty, and no text that a spreadsheet takes for a formula."""
-    text = StringIO()
-    csv.writer(text).writerows(
-        [_text(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in line]
-        for line in lines
-    )
+    rows = [[*line] for line in lines]
+    # Spelling floats is most of the work, and this is several times as fast at it as `repr`.
+    floats = [cell for row in rows for cell in row if type(cell) is float]
+    spelled = to_json(floats).decode()[1:-1].replace("NaN", "").replace("Infinity", "inf")
+    numbers = iter(spelled.split(","))
+    cells = ([next(numbers) if type(c) is float else _cell(c) for c in row] for row in rows)
+    text = "".join([('""' if row == [""] else ",".join(row)) + "\r\n" for row in cells])
     # File names that are not valid Unicode must not stop the table.
-    return text.getvalue().encode(errors="backslashreplace")
+    return text.encode(errors="backslashreplace")
 
 
 def write_lines(file: BinaryIO, pieces: Callable[[], Iterable[bytes]]) -> None:
@@ -138,10 +143,22 @@ def write_lines(file: BinaryIO, pieces: Callable[[], Iterable[bytes]]) -> None:
         file.write(piece)
 
 
+def _cell(cell: object) -> str:
+    if isinstance(cell, str):
+        return _text(cell)
+    if cell is None or cell != cell:
+        return ""
+    return str(cell) if isinstance(cell, int) else _quoted(str(cell))
+
+
 @lru_cache(maxsize=4096)
 def _text(text: str) -> str:
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else text
+    return _quoted(f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else str(text))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _SPECIAL.search(text) else text
 
 
 def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
