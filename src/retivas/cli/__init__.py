@@ -14,7 +14,6 @@ import typer
 from retivas.cli import browser, evaluating, models, registering, segmenting
 from retivas.cli.common import Version
 from retivas.errors import RetivasError, UsageError
-from retivas.study.processes import keep_freed_memory
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for group in (segmenting, registering, models, evaluating, browser):
@@ -42,7 +41,6 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _tune_process() -> None:
-    keep_freed_memory()
     # Looking for plugins reads the metadata of every package that is installed.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     atexit.register(gc.freeze)  # The system frees the libraries far sooner than Python would.

@@ -21,6 +21,7 @@ from retivas.cli.common import (
     named_model,
 )
 from retivas.models.registry import DEFAULT
+from retivas.study.processes import keep_freed_memory
 from retivas.study.workers import TIME_LIMIT, head_start
 
 if TYPE_CHECKING:
@@ -148,6 +149,7 @@ def _ready(
 ) -> Iterator[list["retivas.Model"]]:
     """The vessel model and any anatomy model, with this machine's workers started."""
     is_measuring = len(models) > 1
+    keep_freed_memory()
 
     def load() -> list["retivas.Model"]:
         with _lasting():

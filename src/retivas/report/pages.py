@@ -14,6 +14,12 @@ def _templates() -> Environment:
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
 
 
+def compile_templates(*names: str) -> None:
+    """Do ahead of time what takes longest in rendering a first page."""
+    for name in ("base.html", *names):
+        _templates().get_template(name)
+
+
 def render_page(template: str, **values: object) -> bytes:
     """Fill a template in."""
     page = _templates().get_template(template).render(values)

@@ -337,6 +337,10 @@ def _gather(
             if time.monotonic() > entered + _RECORD_EVERY:
                 entered = enter()
             progress(stage, done, len(orders))
+            if done == len(orders) - 1:  # The last picture leaves a core idle.
+                from retivas.report.pages import compile_templates
+
+                compile_templates("cohort.html")
     except BaseException:
         with suppress(Exception):
             enter()

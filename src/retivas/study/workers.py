@@ -259,6 +259,7 @@ def serve(*modules: str) -> None:
     gc.disable()  # Garbage is collected after each task, and never among the imports.
     for module in modules:
         import_module(module)
+    gc.freeze()
 
     def listen() -> None:
         try:
