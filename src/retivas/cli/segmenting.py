@@ -153,7 +153,7 @@ def _ready(
 
     def load() -> list["retivas.Model"]:
         with _lasting():
-            loaded = list(map(named_model, models, ("vessels", "arteries")))
+            loaded = [named_model(models[0]), *(named_model(m, "arteries") for m in models[1:])]
             import_module("retivas.study.run").preload(loaded, measuring=is_measuring)
             return loaded
 

@@ -81,7 +81,7 @@ def fork(work: Callable[[], object], siblings: list[Process]) -> Process:
                 os.dup2(child_in, 0)
                 os.dup2(child_out, 1)
                 held = [pipe.fileno() for each in siblings for pipe in (each.stdin, each.stdout)]
-                for descriptor in (child_in, child_out, stdin, stdout, *held):
+                for descriptor in {child_in, child_out, stdin, stdout, *held} - {0, 1}:
                     os.close(descriptor)
                 work()
             except Exception:
