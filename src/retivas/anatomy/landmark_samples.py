@@ -169,12 +169,12 @@ def _other_eye(
             colours = colours * (1 + macula * np.float32(random.uniform(0.1, 0.7)))
     if random.random() < 0.1:  # In infrared pictures the disc is dark, and the fovea too.
         dimmed = np.clip((0.55 - to_disc) * random.uniform(4, 15), 0, 1)
-        colours = colours * (1 - dimmed * random.uniform(0.2, 0.75))
+        colours = colours * (1 - dimmed * np.float32(random.uniform(0.2, 0.75)))
     if random.random() < 0.25:  # Disease can hide the fovea, so that only the vessels point to it.
         macula = np.clip(2 * (random.uniform(0.6, 1.4) - to_fovea), 0, 1)
         blotches = clouds(random, fov.shape, max(3, disc * random.uniform(0.2, 0.8)))
         blotches = np.exp(random.uniform(0, 0.15) * blotches)
-        around = smooth_inside(colours, inside * (1.01 - macula), disc / 2)
+        around = smooth_inside(colours, np.asarray(inside * (1.01 - macula)), disc / 2)
         colours = colours + macula * (around * blotches - colours) * random.uniform(0.5, 1)
     for _ in range(random.integers(1, 4) if random.random() < 0.35 else 0):
         reach = _distance(random.uniform(0, _SIDE, 2)) / (disc * random.uniform(0.2, 0.9))

@@ -75,7 +75,7 @@ def type_patches(
     disc = size * example.size * TYPE_DISC
     side = MULTIPLE * round(_SIDE * example.size * TYPE_DISC / MULTIPLE)
     centre = 0.75 * random.choice(example.places) + 0.25 * example.places.mean(axis=0)
-    pose = random_pose(random, centre, size / LARGEST, side, random.choice([0.4, np.pi]))
+    pose = random_pose(random, centre, size / LARGEST, side, float(random.choice([0.4, np.pi])))
     planes = example.pyramid.patch(pose, side)
     colours, fov, maps = planes[:3], planes[3] > 0.5, planes[4:]
     if random.random() < example.overlap:

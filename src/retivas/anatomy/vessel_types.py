@@ -33,8 +33,9 @@ def typed_vessels(maps: TypeMaps, vessels: Mask) -> tuple[Mask, Mask, Pixels]:
         rows = np.s_[top : top + ROWS_AT_ONCE]
         (artery, vein, confidence), inside = (result[rows] for result in results), vessels[rows]
         # At most 254, so it is never taken for a type that a person gave.
-        sure = 2 * cv2.subtract(np.maximum(artery, vein), (_EVEN,))  # It stops at 0.
-        np.multiply(sure, inside.view(np.uint8), out=confidence)
+        likelier = np.maximum(artery, vein)
+        is_told = inside & (likelier > _EVEN)
+        np.multiply(2 * (likelier - _EVEN), is_told.view(np.uint8), out=confidence)
         is_artery = artery >= _EVEN
         np.logical_and(inside, (vein > _EVEN) | ~is_artery, out=vein.view(bool))
         np.logical_and(inside, is_artery, out=artery.view(bool))

@@ -6,6 +6,9 @@ import numpy as np
 from retivas.arrays import Array, Floats, Mask
 from retivas.compiled import kernel
 
+_OUTSIDE, _INSIDE, _TAKEN = 0, 1, 2  # The last is for pixels that are joining, and for the frame.
+_SIDES = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
 
 def extend_border(image: Floats, region: Mask, steps: int | None = None) -> Floats:
     """Grow the region outwards, so that filters meet no edge at the camera's aperture.
@@ -14,25 +17,39 @@ def extend_border(image: Floats, region: Mask, steps: int | None = None) -> Floa
     its eight neighbours that were inside. By default the region grows until it fills the image;
     pixels not reached in `steps` are zero.
     """
-    # A pixel joins at the step equal to its city-block distance, so one sweep in that order does.
-    joins_at = cv2.distanceTransform((~region).view(np.uint8), cv2.DIST_L1, 3).astype(np.int32)
-    last = int(joins_at.max()) if steps is None else steps
-    outer = ((1, 1), (1, 1))
-    grown = np.pad(np.where(region, image, 0).astype(np.float32, copy=False), outer)
-    order = np.pad(joins_at, outer, constant_values=np.iinfo(np.int32).max).ravel()
-    waiting = np.flatnonzero((order > 0) & (order <= last))
-    waiting = waiting[np.argsort(order[waiting].astype(np.uint16), kind="stable")]
-    _grow(grown.ravel(), order, waiting, grown.shape[1])
+    height, width = region.shape
+    grown = np.zeros((height + 2, width + 2), np.float32)
+    np.copyto(grown[1:-1, 1:-1], image, where=region)
+    state = cv2.copyMakeBorder(
+        region.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(_TAKEN,)
+    )
+    is_beside = cv2.dilate((state == _INSIDE).view(np.uint8), _SIDES) > state
+    steps = height + width if steps is None else steps
+    _grow(grown.ravel(), state.ravel(), np.flatnonzero(is_beside), width + 2, steps)
     return grown[1:-1, 1:-1]
 
 
 @kernel
-def _grow(image: Floats, joins_at: Array, waiting: Array, width: int) -> None:
-    for pixel in waiting:
-        total, count = np.float32(0), np.float32(0)
-        for row in range(pixel - width, pixel + 2 * width, width):
-            for neighbour in range(row - 1, row + 2):
-                inside = np.float32(joins_at[neighbour] < joins_at[pixel])
-                total += inside * image[neighbour]
-                count += inside
-        image[pixel] = total / count
+def _grow(image: Floats, state: Array, beside: Array, width: int, steps: int) -> None:
+    """Breadth first, from the pixels that are beside the region."""
+    queue, start, stop = np.empty(len(image), np.uint32), 0, len(beside)
+    for index, pixel in enumerate(beside):
+        queue[index], state[pixel] = pixel, _TAKEN
+    for _ in range(steps):
+        end, means = stop, np.empty(stop - start, np.float32)
+        for index in range(start, stop):
+            pixel, total, count = np.int64(queue[index]), np.float32(0), 0
+            for down in range(-1, 2):
+                for across in range(-1, 2):
+                    neighbour = np.uint64(pixel + down * width + across)
+                    total += image[neighbour]  # It is still zero unless it is inside.
+                    count += state[neighbour] == _INSIDE
+            means[index - start] = total / np.float32(count)
+        for index in range(start, stop):
+            pixel = np.int64(queue[index])
+            image[pixel], state[pixel] = means[index - start], _INSIDE
+            for side in (pixel - width, pixel - 1, pixel + 1, pixel + width):
+                if state[np.uint64(side)] == _OUTSIDE:
+                    queue[end], state[np.uint64(side)] = side, _TAKEN
+                    end += 1
+        start, stop = stop, end

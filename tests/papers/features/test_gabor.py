@@ -26,6 +26,18 @@ def test_moduli_equal_those_of_the_wavelet_sampled_in_space(scale, elongation, f
     assert np.sqrt(np.mean((modulus - expected) ** 2)) < 0.02 * expected.std()
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (3, 40), (41, 7), (23, 57)])
+@pytest.mark.parametrize("scale", [1, 3, 32])
+def test_moduli_of_a_picture_that_fills_no_whole_strip(shape, scale):
+    plane = np.random.default_rng(0).random(shape, np.float32)
+    canvas = make_canvas(plane, np.ones(shape, bool), reach=8 * scale)
+    responses = [transform(canvas.image, Wavelet(scale, a)) for a in np.deg2rad([0, 60, 120])]
+    expected = np.abs(responses).max(axis=0)
+    (modulus,) = maximum_moduli(canvas, [scale], angle_step=60)
+    assert modulus.shape == shape
+    assert np.abs(modulus - expected[canvas.window]).max() < 0.05 * expected.max()
+
+
 def test_the_transform_is_a_correlation_with_the_wavelet():
     wavelet = Wavelet(2, angle=0.6)
     kernel = wavelet.in_space(*np.mgrid[-20:21, -20:21])

@@ -9,6 +9,7 @@ import numpy as np
 from retivas.arrays import Array, Floats
 from retivas.papers.classifiers.base import spans
 from retivas.papers.classifiers.mixture_kernels import BLOCK, GROUP, density_share, gather_moments
+from retivas.papers.lanes import aligned_zeros
 from retivas.threads import thread_map
 
 _SCORING_JOB = 128 * BLOCK
@@ -80,7 +81,7 @@ def expectation(samples: Samples, mixture: Mixture) -> Expectation:
 
     def work(span: tuple[int, int]) -> tuple[float, Array]:
         room = _room(terms)
-        centred = _aligned_zeros(*room[0].shape)
+        centred = aligned_zeros(*room[0].shape)
         moments = np.zeros((len(terms), len(centred) + 1, len(centred) + 1))
         evidence = np.empty((2, span[1] - span[0]), np.float32)
         gather_moments(
@@ -105,12 +106,5 @@ def expectation(samples: Samples, mixture: Mixture) -> Expectation:
 def _room(terms: Floats) -> tuple[Floats, Floats, Floats]:
     """Working memory for one thread: a block of samples, its densities and their peaks."""
     count, _, width = terms.shape
-    peak = _aligned_zeros(2, BLOCK).ravel()
-    return _aligned_zeros(width - 2, BLOCK), _aligned_zeros(count, BLOCK), peak
-
-
-def _aligned_zeros(height: int, width: int) -> Floats:
-    """Zeros that start on a cache line, because a vector that straddles two loads twice."""
-    memory = np.zeros(height * width + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + height * width].reshape(height, width)
+    peak = aligned_zeros(2 * BLOCK)
+    return aligned_zeros(width - 2, BLOCK), aligned_zeros(count, BLOCK), peak

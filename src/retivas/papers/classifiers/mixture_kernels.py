@@ -5,10 +5,13 @@ along the block in vector registers. Features are taken five at a time, padded w
 keeps partial sums in registers whatever the number of dimensions.
 """
 
+from typing import Any
+
 import numpy as np
 
 from retivas.arrays import Array, Floats
 from retivas.compiled import kernel
+from retivas.papers.lanes import WIDE, load, maximum, store
 
 GROUP = 5
 BLOCK = 256
@@ -66,19 +69,20 @@ def _weigh_five(terms: Floats, k: int, block: Floats, powers: Floats) -> None:
 
 
 @kernel
-def _block_densities(
+def _block_powers(
     columns: Floats,
     start: int,
     count: int,
     scaling: Floats,
     terms: Floats,
     block: Floats,
-    densities: Floats,
+    powers: Floats,
     peak: Floats,
 ) -> None:
     """Standardise `count` samples into `block`, and weigh each under every Gaussian.
 
-    The weighted density is `densities * 2 ** peak`. See `Mixture.terms` for the parameters.
+    The weighted density is `2 ** powers`, of which `peak` is the greatest. See
+    `Mixture.terms` for the parameters.
     """
     dimensions = len(columns)
     for i in range(dimensions):
@@ -91,21 +95,21 @@ def _block_densities(
         peak[t] = -np.inf
     for k in range(len(terms)):
         if dimensions == GROUP:
-            _weigh_five(terms, k, block, densities)
+            _weigh_five(terms, k, block, powers)
         else:
-            _weigh_any(terms, k, block, densities, peak)
-        for t in range(BLOCK):
-            peak[t] = densities[k, t] if densities[k, t] > peak[t] else peak[t]
-    for k in range(len(terms)):
-        for t in range(BLOCK):
-            power = densities[k, t] - peak[t]
-            power = power if power > _LOWEST_POWER else _LOWEST_POWER
-            whole = np.floor(power)
-            f = power - whole
-            exponent = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-            densities[k, t] = exponent * (
-                _P0 + f * (_P1 + f * (_P2 + f * (_P3 + f * (_P4 + f * _P5))))
-            )
+            _weigh_any(terms, k, block, powers, peak)
+        for t in range(0, BLOCK, WIDE):
+            store(peak, t, maximum(load(peak, t, WIDE), load(powers, k * BLOCK + t, WIDE)))
+
+
+@kernel
+def _exp2(power: Any) -> Any:
+    """Of a float32 that is not above zero."""
+    power = power if power > _LOWEST_POWER else _LOWEST_POWER
+    whole = np.floor(power)
+    f = power - whole
+    exponent = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return exponent * (_P0 + f * (_P1 + f * (_P2 + f * (_P3 + f * (_P4 + f * _P5)))))
 
 
 @kernel
@@ -122,17 +126,17 @@ def density_share(
     share: Floats,
 ) -> None:
     """Write to `share[start:stop]` the part of the density due to Gaussians from `split` on."""
+    sums = np.empty((2, BLOCK), np.float32)
     for first in range(start, stop, BLOCK):
         count = min(BLOCK, stop - first)
-        _block_densities(columns, first, count, scaling, terms, block, densities, peak)
-        for k in range(1, len(terms)):
-            if k != split:
-                into = 0 if k < split else split
-                for t in range(BLOCK):
-                    densities[into, t] += densities[k, t]
+        _block_powers(columns, first, count, scaling, terms, block, densities, peak)
+        sums[:] = 0
+        for k in range(len(terms)):
+            into = 0 if k < split else 1
+            for t in range(BLOCK):
+                sums[into, t] += _exp2(densities[k, t] - peak[t])
         for t in range(count):
-            part = densities[split, t]
-            share[np.uint64(first + t)] = part / (part + densities[0, t])
+            share[np.uint64(first + t)] = sums[1, t] / (sums[0, t] + sums[1, t])
 
 
 @kernel
@@ -159,7 +163,10 @@ def gather_moments(
     dimensions, width = len(columns), len(block)
     for first in range(start, stop, BLOCK):
         count = min(BLOCK, stop - first)
-        _block_densities(columns, first, count, scaling, terms, block, densities, peak)
+        _block_powers(columns, first, count, scaling, terms, block, densities, peak)
+        for k in range(len(terms)):
+            for t in range(BLOCK):
+                densities[k, t] = _exp2(densities[k, t] - peak[t])
         for t in range(count):
             evidence[1, np.uint64(first - start + t)] = peak[t]
         for t in range(BLOCK):

@@ -18,11 +18,15 @@ from retivas.arrays import Array, Floats
 from retivas.papers.features.canvas import Canvas
 from retivas.papers.features.gridding import (
     Axis,
+    Course,
+    in_tiles,
     keep_extreme_parts,
     keep_greater_power,
     make_axis,
     scratch_for,
-    weigh_band,
+    strips_for,
+    tiled_spectrum,
+    unstripped,
 )
 from retivas.papers.features.wavelet import Wavelet
 from retivas.threads import thread_count, thread_map
@@ -50,7 +54,7 @@ def maximum_moduli(
 ) -> list[Floats]:
     """For each scale, the largest modulus over angles from 0 up to 180 degrees, in the window."""
     parts = thread_count()
-    spectrum = _spectrum(canvas)
+    spectrum = tiled_spectrum(canvas.image)
     wavelets = [Wavelet(scale, 0, elongation, frequency) for scale in scales]
     banks = [_bank(canvas.image.shape, wavelet, angle_step) for wavelet in wavelets]
 
@@ -58,7 +62,8 @@ def maximum_moduli(
         return [_greatest_power(spectrum, bank[part::parts], canvas) for bank in banks]
 
     def modulus(powers: Sequence[Floats]) -> Floats:
-        return np.sqrt(reduce(lambda a, b: np.maximum(a, b, out=a), powers), out=powers[0])
+        greatest = reduce(lambda a, b: np.maximum(a, b, out=a), powers)
+        return unstripped(np.sqrt(greatest, out=greatest), len(canvas.picture))
 
     return thread_map(modulus, zip(*thread_map(share, range(parts)), strict=True))
 
@@ -78,34 +83,26 @@ class Parts(NamedTuple):
 
 def extreme_parts(canvas: Canvas, wavelets: Sequence[Wavelet], angle_step: float) -> list[Parts]:
     """The parts of each wavelet's response in the window, from 0 up to 180 degrees."""
-    spectrum = _spectrum(canvas)
+    spectrum = tiled_spectrum(canvas.image)
     rows, columns = canvas.window
 
     def parts(wavelet: Wavelet) -> Parts:
-        extremes = np.empty((4, *canvas.picture.shape), np.float32)
-        extremes[:] = np.reshape([-np.inf, 0, np.inf, 0], (4, 1, 1))
+        extremes = strips_for(canvas.picture.shape, 4)
+        extremes[:] = np.reshape([-np.inf, 0, np.inf, 0], (4, 1, 1, 1))
         bank = _bank(canvas.image.shape, wavelet, angle_step)
-        room, lines = _scratch(bank, canvas)
+        room = _scratch(bank)
         for band in bank:
             carriers = band.y.carrier[rows], band.x.carrier[columns]
-            keep_extreme_parts(
-                band.response(spectrum, room), *band.taps(canvas), lines, *carriers, extremes
-            )
-        return Parts(*extremes)
+            keep_extreme_parts(spectrum, *band.towards(canvas), *room, *carriers, extremes)
+        return Parts(*(unstripped(part, len(canvas.picture)) for part in extremes))
 
     return thread_map(parts, wavelets)
 
 
-def _spectrum(canvas: Canvas) -> Array:
-    """Transposed, like the gains and the grids: x is along the first axis."""
-    return np.ascontiguousarray(fft.fft2(canvas.image.T, workers=thread_count()), np.complex64)
-
-
-def _scratch(filters: Sequence["_Filter"], canvas: Canvas) -> tuple[Array, Floats]:
-    """Room for the largest of their grids, and for it once it is interpolated along x."""
-    size = max((band.y.points * band.x.points for band in filters), default=0)
-    rows = max((band.y.points for band in filters), default=0)
-    return np.empty(size, np.complex64), scratch_for(rows, canvas.picture.shape[1])
+def _scratch(filters: Sequence["_Filter"]) -> tuple[Floats, Floats]:
+    """Room for the largest of their grids."""
+    sizes = [(band.y.points, band.x.points) for band in filters]
+    return scratch_for(*np.max([(0, 0), *sizes], axis=0))
 
 
 @dataclass(frozen=True)
@@ -116,21 +113,10 @@ class _Filter:
     x: Axis
     gains: Floats
 
-    def response(self, spectrum: Array, room: Array) -> Floats:
-        """On the band's own small grid, as (real, imaginary) pairs. It is made in `room`."""
-        y, x = self.y, self.x
-        grid = room[: x.points * y.points].reshape(x.points, y.points)
-        weigh_band(spectrum, x.first, y.first, self.gains, grid, x.band.start, y.band.start)
-        # Only the band's columns hold anything, so only they need the first pass.
-        columns = fft.ifft(grid[:, y.band], axis=0, norm="forward", overwrite_x=True)
-        if not np.may_share_memory(columns, grid):  # SciPy works in place, but does not promise to.
-            grid[:, y.band] = columns
-        return np.asarray(fft.ifft(grid, axis=1, norm="forward", overwrite_x=True)).view(np.float32)
-
-    def taps(self, canvas: Canvas) -> tuple[Array, Floats, Array, Floats]:
-        """The grid points and weights of the window's rows, and then of its columns."""
-        y, x, (rows, columns) = self.y, self.x, canvas.window
-        return y.taps[rows], y.weights[rows], x.taps[columns], x.weights[columns]
+    def towards(self, canvas: Canvas) -> tuple[Floats, Course, Course]:
+        """What the kernels need to give its response in the window."""
+        rows, columns = canvas.window
+        return self.gains, self.y.course(rows), self.x.course(columns)
 
 
 @lru_cache(maxsize=24)
@@ -151,14 +137,15 @@ def _filter(wavelet: Wavelet, shape: tuple[int, int]) -> _Filter:
         low = np.minimum(low, -_CORRECTION_BAND * spread)
         high = np.maximum(high, _CORRECTION_BAND * spread)
     y, x = (make_axis(*axis) for axis in zip(shape, low, high, strict=True))
-    gains = wavelet.in_frequency(y.frequencies, x.frequencies[:, None])
-    return _Filter(y, x, (gains * y.correction * x.correction[:, None]).astype(np.float32))
+    gains = wavelet.in_frequency(y.frequencies[:, None], x.frequencies)
+    corrected = (gains * y.correction[:, None] * x.correction).astype(np.float32)
+    return _Filter(y, x, in_tiles(corrected, x.first))
 
 
-def _greatest_power(spectrum: Array, filters: list[_Filter], canvas: Canvas) -> Floats:
-    """The largest squared modulus among some filters."""
-    greatest = np.zeros(canvas.picture.shape, np.float32)
-    room, lines = _scratch(filters, canvas)
+def _greatest_power(spectrum: Floats, filters: list[_Filter], canvas: Canvas) -> Floats:
+    """The largest squared modulus among some filters, in strips."""
+    greatest = strips_for(canvas.picture.shape)
+    room = _scratch(filters)
     for band in filters:
-        keep_greater_power(band.response(spectrum, room), *band.taps(canvas), lines, greatest)
+        keep_greater_power(spectrum, *band.towards(canvas), *room, greatest)
     return greatest
