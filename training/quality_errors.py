@@ -14,7 +14,7 @@ from splits import landmark_rows, training_sets
 
 import retivas
 from retivas.eye.quality.errors import FAMILY_COLUMNS, Faults, Response, changes
-from retivas.eye.quality.grading import inspect
+from retivas.eye.quality.grading import glance, inspect
 from retivas.imaging.resample import resize, resize_mask
 
 LARGEST = 1100
@@ -46,7 +46,7 @@ def photographs(data):
 def observe(pixels):
     """The faults and the row of a picture, or None if its vessels cannot be followed."""
     eye = retivas.analyse(pixels, despite_quality=True)
-    seen = inspect(eye.fundus)
+    seen = inspect(glance(eye.fundus))
     return None if seen.fatal else (seen.faults, eye.row())
 
 

@@ -27,16 +27,16 @@ QUIET = [
 @pytest.fixture(scope="package", autouse=True)
 def phantoms_are_good():
     """They are small to be quick, which would cost them their measurements."""
-    assess = quality.assess
+    graded = quality.graded
 
-    def leniently(fundus, device="cpu"):
-        verdict = assess(fundus, device)
-        if fundus.fov.shape != (256, 256) or verdict.reason:
+    def leniently(glanced):
+        verdict = graded(glanced)
+        if glanced.view.fundus.fov.shape != (256, 256) or verdict.reason:
             return verdict
         return replace(verdict, grade=quality.Grade.GOOD, flags=(), withheld={})
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(quality, "assess", leniently)
+        patch.setattr(quality, "graded", leniently)
         yield
 
 

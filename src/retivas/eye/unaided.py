@@ -13,7 +13,7 @@ from retivas.errors import UnusableImageError
 from retivas.eye import quality
 from retivas.eye.findings import Findings, Provenance, StoredAnatomy, StoredVessels
 from retivas.eye.inputs import Pictures, Subject, named, read_inputs
-from retivas.eye.quality import Quality
+from retivas.eye.quality import Glance, Quality
 from retivas.eye.stages import Stages
 from retivas.imaging.fundus import Fundus
 from retivas.io.cases import Source
@@ -73,7 +73,8 @@ class Unaided:
         self.request, self.stored = request, stored
         self._modality, self._model_name = modality or request.modality, model
         keys: dict[str, object] = dict.fromkeys(("inputs", "identity"), self._modality)
-        keys |= dict.fromkeys(("quality", "readable", "vessels", "probable", "anatomy"), object())
+        found = "glance", "quality", "readable", "vessels", "probable", "anatomy"
+        keys |= dict.fromkeys(found, object())
         self._stages: Stages = Stages(keys, earlier._stages if earlier else None)
 
     @property
@@ -102,10 +103,7 @@ class Unaided:
     @property
     def readable(self) -> Mask:
         """Where the retina can be read. All of a poor picture counts, so that its faults show."""
-        fov, verdict = self.fundus.fov, self.quality
-        return (
-            fov if verdict.reason else self._stages.get("readable", lambda: verdict.readable(fov))
-        )
+        return self._stages.get("readable", self._less_hidden)
 
     @property
     def segmentation(self) -> Segmentation:
@@ -182,7 +180,18 @@ class Unaided:
     def _graded(self) -> Quality:
         if self.stored and self.stored.quality:
             return Quality.decode(self.stored.quality)
-        return quality.assess(self.fundus, self.request.model.running.device)
+        return quality.graded(self._glance)
+
+    @property
+    def _glance(self) -> Glance:
+        device = self.request.model.running.device
+        return self._stages.get("glance", lambda: quality.glance(self.fundus, device))
+
+    def _less_hidden(self) -> Mask:
+        fov, is_graded = self.fundus.fov, self.stored and self.stored.quality
+        if not (is_graded or self._glance.hidden.cells.any()):
+            return fov  # Whatever the grade, which `segment` then never needs.
+        return fov if self.quality.reason else self.quality.readable(fov)
 
     def _segmented(self) -> Segmentation:
         if self.stored and self.stored.vessels:

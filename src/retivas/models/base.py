@@ -142,8 +142,10 @@ class Model(ABC):
 
     def run_with(self, **settings: object) -> Self:
         """The same model, run with another `quality` or on another `device`."""
+        if (running := Running.part_of(self.running, **settings)) == self.running:
+            return self  # With its digest, which takes some milliseconds to find.
         changed = copy.copy(self)
-        changed.running = Running.part_of(self.running, **settings)
+        changed.running = running
         return changed
 
     def view(self, fundus: Fundus) -> View:

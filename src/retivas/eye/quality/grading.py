@@ -77,7 +77,12 @@ def assess(fundus: Fundus, device: str = "cpu") -> Quality:
         >>> assess(retivas.load_fundus(retivas.sample_path())).grade
         <Grade.GOOD: 'good'>
     """
-    seen = inspect(fundus, device)
+    return graded(glance(fundus, device))
+
+
+def graded(glanced: "Glance") -> Quality:
+    """The rest of `assess`."""
+    seen, fundus = inspect(glanced), glanced.view.fundus
     lines = focus_and_contrast(seen.view.pixels, seen.view.fov)
     if other := _other_thing(seen.view, seen.reading):
         flags = tuple(dict.fromkeys((*fundus.flags, other[0])))
@@ -107,6 +112,22 @@ def assess(fundus: Fundus, device: str = "cpu") -> Quality:
     return quality
 
 
+class Glance(NamedTuple):
+    """What the network sees, which is enough to tell whether any of the retina is hidden."""
+
+    view: View
+    reading: Reading
+    hidden: Hidden
+
+
+def glance(fundus: Fundus, device: str = "cpu") -> Glance:
+    """Run the network."""
+    model = quality_model().run_with(device=device)
+    view = model.view(fundus)
+    reading = model.read(view)
+    return Glance(view, reading, Hidden.of(reading))
+
+
 class Inspection(NamedTuple):
     """What is seen in a picture, before any verdict."""
 
@@ -134,12 +155,10 @@ class Inspection(NamedTuple):
         return "blurred" if faults.blurred > MOST_BLUR else ""
 
 
-def inspect(fundus: Fundus, device: str = "cpu") -> Inspection:
-    """Run the network, and size the picture's faults."""
-    model = quality_model().run_with(device=device)
-    view = model.view(fundus)
-    reading = model.read(view)
-    hidden = Hidden.of(reading)
+def inspect(glanced: Glance) -> Inspection:
+    """Size the picture's faults."""
+    view, reading, hidden = glanced
+    fundus = view.fundus
     readable = reading.inside * ~hidden.cells + 1e-6
     detail = detail_of(fundus, readable > 0.99, reading.vessels)
     # The network sees only a gross blur, and only where there are vessels.
