@@ -1,5 +1,6 @@
 """The examples in the docs run, and their links lead somewhere."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -73,3 +74,10 @@ def test_every_option_and_public_name_is_documented():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_function_shows_its_signature():
+    functions = [f for name in retivas.__all__ if inspect.isfunction(f := getattr(retivas, name))]
+    assert retivas.measure in functions
+    for function in functions:
+        assert inspect.signature(function).return_annotation is not inspect.Signature.empty

@@ -5,12 +5,10 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeAlias, TypeVar
 
-Item = TypeVar("Item")
 _LOG_EVERY = 10  # Seconds.
 
-Progress: TypeAlias = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and the steps in all. Raising cancels the job."""
 
 
@@ -18,7 +16,7 @@ def silent(stage: str, done: int, total: int) -> None:
     """Show nothing."""
 
 
-def track(items: Collection[Item], stage: str, progress: Progress) -> Iterator[Item]:
+def track[Item](items: Collection[Item], stage: str, progress: Progress) -> Iterator[Item]:
     """Yield the items, reporting each as a step."""
     progress(stage, 0, len(items))
     for done, item in enumerate(items, 1):

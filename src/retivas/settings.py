@@ -44,7 +44,7 @@ class Settings(BaseModel):
             raise UsageError("; ".join(faults)) from None
 
     @classmethod
-    def part_of(cls, settings: "Settings", **changes: object) -> Self:
+    def part_of(cls, settings: Settings, **changes: object) -> Self:
         """This class's share of some wider settings, with any changes."""
         return cls.checked(settings.model_dump(include=set(cls.model_fields)) | changes)
 

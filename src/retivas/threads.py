@@ -6,10 +6,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _CGROUP_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _local = threading.local()
@@ -18,8 +14,7 @@ _local = threading.local()
 @cache
 def allowed_cores() -> int:
     """The cores that this process may use, given its affinity and its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
+    cores = os.process_cpu_count() or 1
     if _CGROUP_QUOTA.exists():
         quota, period = _CGROUP_QUOTA.read_text().split()
         if quota != "max":
@@ -37,7 +32,9 @@ def work_alone() -> None:
     _local.alone = True
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """Apply a function that releases the GIL to every item, in order. Nested calls run serially."""
     if thread_count() == 1:
         return [function(item) for item in items]

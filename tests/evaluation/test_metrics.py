@@ -57,14 +57,16 @@ def test_pooled_scores_agree_with_scikit_learn(seed, kind):
         "mcc": metrics.matthews_corrcoef(truth, decision),
     }
     assert_close(
-        reduce(add, map(Tally.of, probability, mask, labels, fov)).scores(), expected, 1e-12
+        reduce(add, map(Tally.of, probability, mask, labels, fov, strict=True)).scores(),
+        expected,
+        1e-12,
     )
 
 
 @pytest.mark.parametrize("kind", ["smooth", "tiny", "saturated", "narrow", "sixteen bits"])
 def test_many_levels_are_exact_for_one_image_and_bounded_when_pooled(kind):
     probability, mask, labels, fov = maps(0, kind, (2, 350, 350))
-    first, second = map(Tally.of, probability, mask, labels, fov)
+    first, second = map(Tally.of, probability, mask, labels, fov, strict=True)
     alone = areas_by_scikit_learn(labels[0][fov[0]], probability[0][fov[0]])
     assert_close(first.scores(), alone, 1e-12)
     both, expected = first + second, areas_by_scikit_learn(labels[fov], probability[fov])

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from retivas.imaging.ellipse import Ellipse
 from retivas.imaging.fundus import View
 from retivas.networks.runtime import MIRRORS, logistic
 
-Network: TypeAlias = Callable[[Floats, int], list[Floats]]
+type Network = Callable[[Floats, int], list[Floats]]
 """From input planes and a number of flips to the outputs for each flip."""
 
 FOVEA_DISTANCE = 2.6

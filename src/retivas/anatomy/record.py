@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from retivas.arrays import Array, Mask, Pixels
 from retivas.imaging.ellipse import Ellipse
 from retivas.imaging.pixels import as_mask
 
-Side: TypeAlias = Literal["left", "right"]
+type Side = Literal["left", "right"]
 CERTAIN = np.uint8(255)
 """The confidence of a type that a person gave. Measuring never overrules it."""
 

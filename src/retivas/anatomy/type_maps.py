@@ -30,7 +30,7 @@ class TypeMaps:
     crossing: Floats
     """Log odds that an artery and a vein lie here, one over the other."""
 
-    def mirrored(self) -> "TypeMaps":
+    def mirrored(self) -> TypeMaps:
         """With left and right exchanged in the maps, though not in the view."""
         maps = self.vessels, self.artery, self.crossing
         return TypeMaps(self.view, *(np.asarray(cv2.flip(plane, 1), np.float32) for plane in maps))

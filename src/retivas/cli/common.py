@@ -91,7 +91,7 @@ def settings(context: typer.Context) -> dict[str, Any]:
     return chosen
 
 
-def named_model(name: str, output: "Output | None" = "vessels") -> "retivas.Model":
+def named_model(name: str, output: Output | None = "vessels") -> retivas.Model:
     """A model that cannot be loaded makes the whole call wrong, rather than one input."""
     try:
         return retivas.load_model(name, output=output)

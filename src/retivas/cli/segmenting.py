@@ -146,12 +146,12 @@ def measure(
 @contextmanager
 def _ready(
     inputs: list[Path], models: list[str], workers: int | None, scheduler: str | None, device: str
-) -> Iterator[list["retivas.Model"]]:
+) -> Iterator[list[retivas.Model]]:
     """The vessel model and any anatomy model, with this machine's workers started."""
     is_measuring = len(models) > 1
     keep_freed_memory()
 
-    def load() -> list["retivas.Model"]:
+    def load() -> list[retivas.Model]:
         with _lasting():
             loaded = [named_model(models[0]), *(named_model(m, "arteries") for m in models[1:])]
             import_module("retivas.study.run").preload(loaded, measuring=is_measuring)
@@ -170,7 +170,7 @@ def _ready(
             yield loaded
 
 
-def load_for_run(model: str) -> "retivas.Model":
+def load_for_run(model: str) -> retivas.Model:
     """A vessel model, and with it the libraries."""
     with _lasting():
         return named_model(model)
@@ -190,7 +190,7 @@ def _lasting() -> Iterator[None]:
         gc.enable()
 
 
-def _run(start: Callable[..., "RunSummary"], output: Path) -> None:
+def _run(start: Callable[..., RunSummary], output: Path) -> None:
     try:
         with retivas.progress_bars() as progress:
             run = start(progress=progress)

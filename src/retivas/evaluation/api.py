@@ -16,9 +16,9 @@ from retivas.progress import Progress, silent
 
 def evaluate(
     dataset: Dataset,
-    model: "ModelSource | None" = None,
+    model: ModelSource | None = None,
     *,
-    anatomy_model: "ModelSource | None" = None,
+    anatomy_model: ModelSource | None = None,
     predictions: str | os.PathLike[str] | None = None,
     method: str | None = None,
     leave_one_out: bool = False,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from retivas.errors import InputError, UsageError, unknown
 from retivas.evaluation.comparisons import compare_all
@@ -21,8 +21,8 @@ from retivas.models.registry import CACHE_GB, load_model
 from retivas.models.window import Window
 from retivas.progress import Progress, silent
 
-Location: TypeAlias = str | os.PathLike[str]
-_Names: TypeAlias = frozenset[tuple[Subject, str]]
+type Location = str | os.PathLike[str]
+type _Names = frozenset[tuple[Subject, str]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from retivas.evaluation.ranking import Ranking, areas
 from retivas.evaluation.skeleton import WIDTHS, Drawing
 from retivas.models.threshold import dice_of_counts
 
-Scores: TypeAlias = dict[str, float | None]
+type Scores = dict[str, float | None]
 
 AREAS = ("auc", "average_precision")
 METRICS = ("auc", "accuracy", "sensitivity", "specificity", "dice", "mcc")
@@ -51,7 +51,7 @@ class Tally:
         ranking = Ranking(np.zeros(0, np.uint32), np.zeros((2, 0), np.int64), 0)
         return cls(np.zeros(10 + 2 * len(WIDTHS), np.int64), ranking, areas(ranking.counts))
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         if not self.counts.any():
             return other
         ranking = self.ranking + other.ranking

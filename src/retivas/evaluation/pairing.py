@@ -11,15 +11,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from retivas.errors import InputError
 from retivas.io.cases import Case
 from retivas.io.folders import walk
 from retivas.io.images import IMAGE_SUFFIXES, image_stem
 
-Words: TypeAlias = tuple[str, ...]
-Kind: TypeAlias = dict[str, Path]
+type Words = tuple[str, ...]
+type Kind = dict[str, Path]
 """One kind of output, by the name of the case."""
 
 _DEEPEST_FIRST = (".npy", ".tif", ".tiff", ".png")

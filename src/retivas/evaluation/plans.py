@@ -87,7 +87,7 @@ class MethodPlanner:
     scoring: Scoring
 
     @classmethod
-    def of(cls, method: str, options: Mapping[str, object], scoring: Scoring) -> "MethodPlanner":
+    def of(cls, method: str, options: Mapping[str, object], scoring: Scoring) -> MethodPlanner:
         method = method_named(method)
         checked = model_type(method).Options.checked({**options, "modality": scoring.modality})
         return cls(method, checked, scoring)

@@ -44,7 +44,7 @@ class Ranking:
             np.array(wins), np.array(precisions), counts
         )
 
-    def __add__(self, other: "Ranking") -> "Ranking":
+    def __add__(self, other: Ranking) -> Ranking:
         dropped = max(self.dropped, other.dropped)
         levels = np.concatenate([r.levels >> (dropped - r.dropped) for r in (self, other)])
         order = np.argsort(levels, kind="stable")

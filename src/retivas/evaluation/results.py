@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ FORMAT = 2
 _MOST_NAMED = 10
 _ALL_SEEN = "the model was trained on every image"
 
-Subject: TypeAlias = Literal["vessels", "anatomy"]
+type Subject = Literal["vessels", "anatomy"]
 """Each has its own model, and so its own training images."""
 
 

@@ -47,7 +47,7 @@ class Drawing:
         found = _spread_widths(self.mask, self.centre, self.mask.copy(), places, classes)
         return places[:found], classes[:found]
 
-    def centre_counts(self, other: "Drawing") -> list[int]:
+    def centre_counts(self, other: Drawing) -> list[int]:
         """Skeleton pixels: in all, near the other's skeleton, and inside the other's vessels."""
         targets = other.near_skeleton, other.mask
         return [len(self.centre), *(int(target.take(self.centre).sum()) for target in targets)]

@@ -1,5 +1,8 @@
 """`analyse`, and the short calls into it."""
 
+# Some annotations name classes that are slow to import, and `inspect` must not evaluate them.
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
@@ -155,7 +158,7 @@ def measure(
     assume_scale: Literal["disc-fovea", "disc"] | None = None,
     prune_px: float | None = None,
     despite_quality: bool = False,
-) -> "Measures":
+) -> Measures:
     """Measure a photograph, a `Segmentation` or a mask. `analyse` describes the arguments.
 
     Returns:

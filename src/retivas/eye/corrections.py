@@ -129,7 +129,7 @@ class Corrections(Document):
         at = bisect_left(stops, len(self.done)) - steps
         return self.changed(undone=len(self.steps) - stops[min(max(at, 0), len(stops) - 1)])
 
-    def merged(self, other: "Corrections") -> Self:
+    def merged(self, other: Corrections) -> Self:
         """With the steps that count in some others, as one step to undo. None is added twice."""
         own = list(self.live.values())
         return self.with_steps(*(step for step in other.live.values() if step not in own))

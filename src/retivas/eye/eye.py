@@ -34,7 +34,7 @@ class Eye:
     share one; `corrected` gives another, which redoes only what depends on the correction.
     """
 
-    def __init__(self, unaided: Unaided, chosen: Corrections, earlier: "Eye | None" = None) -> None:
+    def __init__(self, unaided: Unaided, chosen: Corrections, earlier: Eye | None = None) -> None:
         self._unaided, self._request, self._chosen = unaided, unaided.request, chosen
         self._require_fit()
         drawn = chosen.edits("mask")
@@ -115,7 +115,7 @@ class Eye:
         return self._stages.get("anatomy", self._corrected_anatomy)
 
     @property
-    def measures(self) -> "Measures":
+    def measures(self) -> Measures:
         """All the measurements. Raises an `UnusableImageError` if there is an `obstacle`."""
         if self.obstacle:
             with named(self.path):
@@ -163,7 +163,7 @@ class Eye:
         return next((pair for pair in sides if pair[0]), (None, ""))
 
     @property
-    def learner(self) -> "StrokeLearner":
+    def learner(self) -> StrokeLearner:
         """What learns from teaching strokes. Asking for it early makes the first one quicker."""
         from retivas.eye.strokes import StrokeLearner
 
@@ -208,7 +208,7 @@ class Eye:
         """The corrections so far, tied to this picture and ready to be stored."""
         return self._stages.get("corrections", self._tied)
 
-    def corrected(self, *steps: object, **choices: object) -> "Eye":
+    def corrected(self, *steps: object, **choices: object) -> Eye:
         """This eye with more steps, other choices or another review; see `Corrections`.
 
         Examples:
@@ -216,7 +216,7 @@ class Eye:
         """
         return self.with_corrections(self.corrections.changed(**choices).with_steps(*steps))
 
-    def with_corrections(self, corrections: Corrections) -> "Eye":
+    def with_corrections(self, corrections: Corrections) -> Eye:
         """This eye with other corrections in place of its own, such as some that are rewound.
 
         Raises:
@@ -305,7 +305,7 @@ class Eye:
         side, _ = self.stated_side
         return replace(anatomy, laterality=side) if side else anatomy
 
-    def _measured(self) -> "tuple[Measures, Doubts]":
+    def _measured(self) -> tuple[Measures, Doubts]:
         from retivas.eye.measuring import measure_eye
 
         return self._stages.get("measures", lambda: measure_eye(self, self._request, self._chosen))

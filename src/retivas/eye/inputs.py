@@ -3,7 +3,6 @@
 import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from retivas.io.masks import read_mask
 from retivas.models.api import Image, load_fundus
 from retivas.models.base import Segmentation
 
-Subject: TypeAlias = Image | Segmentation
+type Subject = Image | Segmentation
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _OUTLINE_POINTS = 360
 
 
-def measure_eye(eye: "Eye", request: Request, corrections: Corrections) -> tuple[Measures, Doubts]:
+def measure_eye(eye: Eye, request: Request, corrections: Corrections) -> tuple[Measures, Doubts]:
     """The measures that the picture can bear, and the doubts that they raise.
 
     Those of a squashed picture are in the pixels of `fundus.squared()`.

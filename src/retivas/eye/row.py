@@ -31,7 +31,7 @@ def row_columns(*, measured: bool = True) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*STATUS, *FACTS, *SUMMARY_COLUMNS, *PROVENANCE)))
 
 
-def row_of(eye: "Eye", corrections: Corrections, *, measured: bool) -> dict[str, Any]:
+def row_of(eye: Eye, corrections: Corrections, *, measured: bool) -> dict[str, Any]:
     """See `Eye.row`."""
     row: dict[str, Any] = dict.fromkeys(row_columns(measured=measured))
     row |= _facts(eye) | {"review": corrections.review, "corrected": ";".join(corrections.changes)}
@@ -62,7 +62,7 @@ def _places(anatomy: Anatomy) -> dict[str, float]:
     }
 
 
-def _verdict(eye: "Eye", is_ok: bool, doubted: Doubts) -> dict[str, str]:
+def _verdict(eye: Eye, is_ok: bool, doubted: Doubts) -> dict[str, str]:
     """The picture's grade and flags, with the doubts that its results raise."""
     quality = eye.quality
     is_overruled = is_ok and any(each.reason or each.withheld for each in (quality, doubted))
@@ -71,7 +71,7 @@ def _verdict(eye: "Eye", is_ok: bool, doubted: Doubts) -> dict[str, str]:
     return {"grade": doubted.grade(quality.grade).value, "flags": ";".join(flags)}
 
 
-def _facts(eye: "Eye") -> dict[str, Any]:
+def _facts(eye: Eye) -> dict[str, Any]:
     (height, width), (side, source) = eye.inputs.shape, eye.stated_side
     facts: dict[str, Any] = {
         "image_width_px": width,

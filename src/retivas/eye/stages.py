@@ -2,9 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, cast
-
-Value = TypeVar("Value")
+from typing import Any, cast
 
 
 class _Slot:
@@ -21,14 +19,14 @@ class Stages:
         earlier: Stages whose results are shared wherever the keys are equal.
     """
 
-    def __init__(self, keys: Mapping[str, object], earlier: "Stages | None" = None) -> None:
+    def __init__(self, keys: Mapping[str, object], earlier: Stages | None = None) -> None:
         old = earlier._slots if earlier else {}
         self._slots: dict[str, _Slot] = {
             name: old[name] if name in old and old[name].key == key else _Slot(key)
             for name, key in keys.items()
         }
 
-    def get(self, name: str, make: Callable[[], Value]) -> Value:
+    def get[Value](self, name: str, make: Callable[[], Value]) -> Value:
         """Stages only ever wait for earlier ones, so their locks cannot form a ring."""
         slot = self._slots[name]
         with slot.lock:

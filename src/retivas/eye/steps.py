@@ -1,6 +1,6 @@
 """The things that a person can do to correct an eye. Each is small, checked and plain JSON."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -13,7 +13,7 @@ from retivas.settings import Settings
 _FARTHEST = 1e6
 _DISC_RADII = (2, 5000)
 Coordinate = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST)]
-Point: TypeAlias = tuple[Coordinate, Coordinate]
+type Point = tuple[Coordinate, Coordinate]
 """x and y, with the centres of pixels at whole numbers."""
 
 
@@ -118,8 +118,8 @@ class Forget(Settings):
     steps: tuple[int, ...]
 
 
-Edit: TypeAlias = Mark | NewMask | NewTypes | SetDisc | SetFovea | SetSide | SetPixelSize | LeaveOut
-Step: TypeAlias = Annotated[Edit | Forget, Field(discriminator="action")]
+type Edit = Mark | NewMask | NewTypes | SetDisc | SetFovea | SetSide | SetPixelSize | LeaveOut
+type Step = Annotated[Edit | Forget, Field(discriminator="action")]
 
 CHANGES = {
     **dict.fromkeys(("teach", "paint", "mask"), "mask"),

@@ -68,7 +68,7 @@ class Unaided:
         stored: Findings | None,
         modality: str | None,
         model: str | None,
-        earlier: "Unaided | None" = None,
+        earlier: Unaided | None = None,
     ) -> None:
         self.request, self.stored = request, stored
         self._modality, self._model_name = modality or request.modality, model

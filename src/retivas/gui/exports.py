@@ -72,7 +72,7 @@ class Archiver:
     def status(self) -> dict[str, Any]:
         return {"saving": next(iter(self._running), None), "archives": self._begun}
 
-    def archive(self) -> Generator[bytes, None, None]:
+    def archive(self) -> Generator[bytes]:
         """Whoever stops reading this early must close it."""
         ids = [item.id for item in self._workspace.study.items()]
         refusal = "the images are still being saved. Wait for that, or cancel the download"

@@ -6,7 +6,6 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from retivas.errors import UsageError
 from retivas.eye.corrections import Corrections
@@ -15,8 +14,6 @@ from retivas.eye.stages import Stages
 from retivas.study.items import Item, Measuring
 from retivas.study.stamps import short_hash
 from retivas.study.study import Study
-
-Value = TypeVar("Value")
 
 _REMEMBERED_PIXELS = 20_000_000
 """Besides the image in view. Each pixel costs some 25 bytes."""
@@ -113,7 +110,7 @@ class OpenEyes:
         with self._turn(image):
             self._study.correct(image, lambda chosen: change(chosen or Corrections()))
 
-    def aside(self, name: str, key: object, make: Callable[[], Value]) -> Value:
+    def aside[Value](self, name: str, key: object, make: Callable[[], Value]) -> Value:
         """The latest of something that is shown beside an eye, such as another model's mask."""
         with self._lock:
             stages = self._asides[name] = Stages({name: key}, self._asides.get(name))

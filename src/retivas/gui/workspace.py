@@ -77,7 +77,7 @@ class Workspace:
         """Where the page last was. A run is first opened on its measurements."""
         try:
             return dict(json.loads(self._view.read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             is_run = any(item.recipe.measuring and not item.is_copy for item in self.study.items())
             return {"tab": "measure"} if is_run else {}
 

@@ -50,7 +50,7 @@ class Aperture:
     flags: Flags = ()
     fault: str = ""
 
-    def zoomed(self, zoom: Array) -> "Aperture":
+    def zoomed(self, zoom: Array) -> Aperture:
         """In a picture whose width and height are `zoom` times as large."""
         outline = ((self.outline + 0.5) * zoom - 0.5).astype(np.float32)
         whole = self.ellipse
@@ -60,7 +60,7 @@ class Aperture:
         diameter = self.diameter * float(zoom.mean())
         return replace(self, outline=outline, diameter=diameter, ellipse=whole)
 
-    def moved(self, right: int, down: int) -> "Aperture":
+    def moved(self, right: int, down: int) -> Aperture:
         """In a picture with more pixels to the left and above."""
         whole = self.ellipse
         whole = whole and replace(whole, x=whole.x + right, y=whole.y + down)

@@ -70,7 +70,7 @@ class Ellipse:
         return cls(x, y, radius * stretch, radius / stretch, math.atan2(axes[1, 1], axes[0, 1]))
 
     @classmethod
-    def of_mask(cls, mask: Mask) -> "Ellipse | None":
+    def of_mask(cls, mask: Mask) -> Ellipse | None:
         """The ellipse that a mask shows, with any part that the frame cuts off. None if empty."""
         if not mask.any():
             return None

@@ -1,8 +1,6 @@
 """The words in `Fundus.flags`, for what was repaired in reading a picture or is doubtful in it."""
 
-from typing import TypeAlias
-
-Flags: TypeAlias = tuple[str, ...]
+type Flags = tuple[str, ...]
 
 RESCALED = "rescaled"
 HOT_PIXELS = "hot_pixels"

@@ -104,7 +104,7 @@ class Fundus:
         """The rows and columns that hold the field of view."""
         return bounding_box(self.fov)
 
-    def view(self, diameter: float, *, exact: bool = False, last_step: float = 1) -> "View":
+    def view(self, diameter: float, *, exact: bool = False, last_step: float = 1) -> View:
         """The field of view at the scale that makes it about, or exactly, `diameter` across.
 
         A large picture is first halved for as long as it stays `last_step` times too large.
@@ -133,7 +133,7 @@ class Fundus:
     def _halves(self) -> dict[int, Pixels]:
         return {}
 
-    def squared(self) -> "Fundus":
+    def squared(self) -> Fundus:
         """The same picture with square pixels: itself, unless it is squashed."""
         if self.stretch == _SQUARE:
             return self

@@ -30,7 +30,7 @@ class Hessian(NamedTuple):
         )
         return cls(xx, xy, yy)
 
-    def at(self, index: Any) -> "Hessian":
+    def at(self, index: Any) -> Hessian:
         """Keep only the pixels that a NumPy index picks, so that what follows costs less."""
         return Hessian(self.xx[index], self.xy[index], self.yy[index])
 

@@ -1,13 +1,11 @@
 """Resampling. Pixel centres map to pixel centres, so nothing shifts."""
 
-from typing import TypeAlias
-
 import cv2
 import numpy as np
 
 from retivas.arrays import Array, Floats, Mask, Pixels
 
-Box: TypeAlias = tuple[slice, slice]
+type Box = tuple[slice, slice]
 """Rows and columns."""
 
 ROWS_AT_ONCE = 64

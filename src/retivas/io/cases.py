@@ -3,7 +3,7 @@
 import os
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from retivas.io.anatomy_picture import Labels, read_labels
 from retivas.io.images import image_stem, read_picture
 from retivas.io.masks import read_mask, read_vessels
 
-Source: TypeAlias = str | os.PathLike[str] | Array
-Output: TypeAlias = Literal["vessels", "arteries", "veins", "disc", "fovea", "quality"]
+type Source = str | os.PathLike[str] | Array
+type Output = Literal["vessels", "arteries", "veins", "disc", "fovea", "quality"]
 """What a model may find, and a case may have labels of."""
 
 MOST_LABELLED = 0.5

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from retivas.io.images import IMAGE_SUFFIXES, image_stem
 from retivas.io.layouts import Role, find_cases
 from retivas.io.tables import listed_path, parse_number, read_table
 
-Dataset: TypeAlias = "str | os.PathLike[str] | Case | tuple[Source | None, ...] | Iterable[Dataset]"
+type Dataset = str | os.PathLike[str] | Case | tuple[Source | None, ...] | Iterable[Dataset]
 
 _LABEL_COLUMNS = ("labels", "artery_vein", "arteries", "veins", "disc")
 _FILE_COLUMNS = ("image", "fov", "second_labels", *_LABEL_COLUMNS)

@@ -78,7 +78,7 @@ def decode_with_header(path: Path) -> Stored:
                 return decode_tiff(path.read_bytes())
             source = _inflated(path) if magic.startswith(_GZIP_MAGIC) else file
             return _decode_opened(Image.open(source, formats=FORMATS))
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Image.DecompressionBombError as error:
             raise InputError(f"over the limit of {MAX_PIXELS // 10**6} megapixels") from error

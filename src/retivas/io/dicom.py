@@ -63,7 +63,7 @@ def read_dicom(path: Path) -> Stored:
             array, repairs = _displayed(dataset)
             eye = dataset.get("ImageLaterality") or dataset.get("Laterality")
             return Stored(array, repairs, *_pixel_geometry(dataset), _EYES.get(str(eye)))
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception:
         raise InputError(
@@ -189,6 +189,6 @@ def _positive_pair(value: Any) -> tuple[float, float] | None:
     """Both tags give the vertical first."""
     try:
         down, across = map(positive, value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return (down, across) if down and across else None

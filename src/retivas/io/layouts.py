@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from retivas.errors import InputError
 from retivas.io.cases import MOST_LABELLED, Case
@@ -21,7 +21,7 @@ from retivas.io.images import IMAGE_SUFFIXES, image_stem
 from retivas.io.masks import read_mask
 from retivas.io.signature import signer
 
-Role: TypeAlias = Literal["train", "test"]
+type Role = Literal["train", "test"]
 
 
 class Part(IntEnum):

@@ -56,7 +56,7 @@ def positive(value: object) -> float | None:
     """A number from a header, unless it is missing, zero, negative or infinite."""
     try:
         number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return number if 0 < number < math.inf else None
 
@@ -68,7 +68,7 @@ def refuse_second_picture(content: bytes, end: int, area: int) -> None:
         try:
             with warnings.catch_warnings(action="ignore"):  # Most candidates are no picture.
                 width, height = Image.open(BytesIO(content[start:]), formats=FORMATS).size
-        except (OSError, ValueError, Image.DecompressionBombError):
+        except OSError, ValueError, Image.DecompressionBombError:
             continue
         if width * height > _LARGEST_PREVIEW * area:
             raise InputError(SEVERAL_FRAMES)

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from retivas.models.registry import (
 )
 from retivas.progress import Progress, silent
 
-Image: TypeAlias = Source | Fundus
+type Image = Source | Fundus
 
 
 def load_fundus(image: Image, *, fov: Source | None = None, modality: str | None = None) -> Fundus:

@@ -52,11 +52,11 @@ class Segmentation:
         """The vessels: where the probability is above the threshold."""
         return self._made() > self.threshold
 
-    def at(self, threshold: float) -> "Segmentation":
+    def at(self, threshold: float) -> Segmentation:
         """The same map with another threshold."""
         return Segmentation(self.fundus, self._map, threshold)
 
-    def within(self, region: Mask) -> "Segmentation":
+    def within(self, region: Mask) -> Segmentation:
         """The same map, with no vessels outside a region."""
         source = self._map
         make = source if callable(source) else source.copy

@@ -8,7 +8,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from retivas.arrays import Array
 from retivas.errors import InputError, UsageError
 from retivas.models.card import Card
 
-Contents: TypeAlias = Mapping[str, Array]
+type Contents = Mapping[str, Array]
 """Arrays by name. A name that ends in `.onnx` is a file held as bytes."""
 
 FORMAT = 2

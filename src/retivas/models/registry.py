@@ -1,11 +1,14 @@
 """The methods by name, and the bundled models. Each is imported only when it is used."""
 
+# Some annotations name classes that are slow to import, and `inspect` must not evaluate them.
+from __future__ import annotations
+
 import os
 import pkgutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, cast
 
 from retivas.errors import InputError, UsageError, naming, unknown
 
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
     from retivas.io.cases import Output
     from retivas.models.base import Model
 
-ModelSource: TypeAlias = "str | os.PathLike[str] | Model"
+type ModelSource = str | os.PathLike[str] | Model
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Method:
 
     implementation: str
     summary: str
-    outputs: "tuple[Output, ...]" = ("vessels",)
+    outputs: tuple[Output, ...] = ("vessels",)
 
 
 METHODS = {
@@ -49,7 +52,7 @@ ALL_METHODS = METHODS | {
         ("quality",),
     ),
 }
-_OUTPUT_NAMES: "dict[str, Output]" = {
+_OUTPUT_NAMES: dict[str, Output] = {
     "artery-vein": "arteries",
     **{output: output for method in ALL_METHODS.values() for output in method.outputs},
 }
@@ -63,7 +66,7 @@ CACHE_GB = 5.0
 BUNDLED = Path(__file__).parents[1] / "bundled"
 
 
-def model_type(method: str) -> "type[Model]":
+def model_type(method: str) -> type[Model]:
     """The class that implements a method."""
     if method not in ALL_METHODS:
         raise UsageError(unknown("method", method, list(ALL_METHODS)))
@@ -83,7 +86,7 @@ def _is_bundled(name: str) -> bool:
     return name in ALL_METHODS and (BUNDLED / f"{name}.rvm").exists()
 
 
-def bundled_names(output: "Output | None" = "vessels") -> list[str]:
+def bundled_names(output: Output | None = "vessels") -> list[str]:
     """The methods that find `output`, or anything if it is None, and come with a model."""
     return [
         name
@@ -92,7 +95,7 @@ def bundled_names(output: "Output | None" = "vessels") -> list[str]:
     ]
 
 
-def load_model(source: ModelSource = DEFAULT, *, output: "Output | None" = None) -> "Model":
+def load_model(source: ModelSource = DEFAULT, *, output: Output | None = None) -> Model:
     """Open a model.
 
     Args:
@@ -115,7 +118,7 @@ def load_model(source: ModelSource = DEFAULT, *, output: "Output | None" = None)
     return model if output is None else model.require(output)
 
 
-def _load(source: ModelSource) -> "Model":
+def _load(source: ModelSource) -> Model:
     from retivas.models.base import Model
 
     if isinstance(source, Model):
@@ -135,13 +138,13 @@ def _load(source: ModelSource) -> "Model":
 
 
 @cache
-def _load_bundled(name: str) -> "Model":
+def _load_bundled(name: str) -> Model:
     model = _load_file(BUNDLED / f"{name}.rvm")
     model.file = f"retivas/bundled/{name}.rvm"
     return model
 
 
-def _load_file(path: str | os.PathLike[str]) -> "Model":
+def _load_file(path: str | os.PathLike[str]) -> Model:
     from retivas.models import modelfile
 
     with naming(os.fspath(path)):

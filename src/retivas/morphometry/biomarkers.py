@@ -1,7 +1,5 @@
 """What is measured in every region: each biomarker computes, describes, cites and draws itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -23,7 +23,7 @@ class Node:
     point: complex
     radius: float
     """Of the largest disc that fits in the mask there."""
-    arms: list["Edge"]
+    arms: list[Edge]
 
 
 @dataclass(slots=True, eq=False)

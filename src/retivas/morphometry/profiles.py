@@ -65,7 +65,7 @@ class Profiles:
         start[:, RADIUS], start[:, BLUR] = radii, blur
         return start
 
-    def fit(self, start: Array, spreads: Array, noise: Array, rounds: int) -> "Fit":
+    def fit(self, start: Array, spreads: Array, noise: Array, rounds: int) -> Fit:
         """Fit by Gauss and Newton.
 
         Args:

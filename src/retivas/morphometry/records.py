@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from retivas.arrays import Array
 
@@ -29,4 +29,4 @@ class Missing:
     reason: str
 
 
-Row: TypeAlias = dict[str, float | str | Missing]
+type Row = dict[str, float | str | Missing]

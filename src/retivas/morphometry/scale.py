@@ -1,13 +1,13 @@
 """From pixels to microns and disc diameters."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from retivas.anatomy.record import Anatomy
 from retivas.errors import UsageError, unknown
 from retivas.imaging.fundus import Fundus
 
-Assumption: TypeAlias = Literal["disc-fovea", "disc"]
+type Assumption = Literal["disc-fovea", "disc"]
 
 PIXEL_SIZES_UM = (0.5, 100.0)
 FIELD_SIZES_MM = (1.0, 80.0)

@@ -71,9 +71,9 @@ class EncoderDecoder(nn.Module):
         steps = list(pairwise(widths))
         self.down = nn.ModuleList([Convolution(channels, widths[0], stride + 4, stride)])
         self.down.extend(Convolution(fine, coarse, stride=2) for fine, coarse in steps)
-        self.encode = nn.ModuleList(map(Residual, widths, encoder_depths))
+        self.encode = nn.ModuleList(map(Residual, widths, encoder_depths, strict=True))
         self.up = nn.ModuleList(Convolution(coarse, fine, size=1) for fine, coarse in steps)
-        self.decode = nn.ModuleList(map(Residual, widths[:-1], decoder_depths))
+        self.decode = nn.ModuleList(map(Residual, widths[:-1], decoder_depths[:-1], strict=True))
         self.head = nn.Conv2d(widths[0], outputs * stride**2, 1)
 
     def forward(self, x: Tensor) -> Tensor:

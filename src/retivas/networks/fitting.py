@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -17,9 +16,9 @@ from retivas.networks.muon import Muon
 from retivas.progress import Progress
 from retivas.threads import thread_count
 
-Draw: TypeAlias = Callable[[np.random.Generator], list[Floats]]
+type Draw = Callable[[np.random.Generator], list[Floats]]
 """Makes some fresh patches of one size: the input channels, then the planes that the loss reads."""
-Loss: TypeAlias = Callable[[Tensor, Tensor], Tensor]
+type Loss = Callable[[Tensor, Tensor], Tensor]
 """Of a batch of outputs, and the patches' planes after the input channels."""
 
 _POOL = 80  # Batches' worth of patches that are shuffled together.

@@ -7,7 +7,7 @@ with each other and with numbers. They exist only inside kernels, and no index i
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
@@ -16,7 +16,7 @@ from numba.core import cgutils
 
 from retivas.arrays import Floats
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 HALF = 8
 WIDE = 2 * HALF

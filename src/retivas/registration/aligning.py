@@ -4,7 +4,6 @@ import os
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product, starmap
-from typing import TypeAlias
 
 from retivas.errors import RegistrationError
 from retivas.eye.api import analyse
@@ -19,7 +18,7 @@ from retivas.registration.refining import Alignment, grow
 from retivas.registration.textures import Patches, Texture, overlays, patches
 from retivas.registration.transform import Transform
 
-Photograph: TypeAlias = Subject | Eye
+type Photograph = Subject | Eye
 
 _COARSE = 456
 """Pixels across the field, about half of what the network is made for. At that size it takes a

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from retivas.registration.repeatability import REPEATABILITY, vessel_repeatabili
 from retivas.registration.stations import SPACING
 from retivas.registration.visits import Visit, line_up
 
-Fields: TypeAlias = dict[str, Any]
+type Fields = dict[str, Any]
 
 _VERDICT = ("change_percent", "repeatability_percent", "exceeds_repeatability")
 CHANGE_COLUMNS = (

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +26,7 @@ LONGEST_SIDE = 6000
 _MARGIN = 0.03
 """Of a field's diameter, left black on every side."""
 
-Fits: TypeAlias = dict[tuple[int, int], Alignment]
+type Fits = dict[tuple[int, int], Alignment]
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,19 +70,19 @@ class Equations(NamedTuple):
     right: Array
 
     @classmethod
-    def across(cls, terms: Array, targets: Array, normals: Array, weights: Array) -> "Equations":
+    def across(cls, terms: Array, targets: Array, normals: Array, weights: Array) -> Equations:
         """Each point should be mapped onto the line through its target with that normal."""
         design = _rows(terms, normals)
         weighted = design.T * weights
         return cls(weighted @ design, weighted @ (targets * normals.conj()).real)
 
     @classmethod
-    def onto(cls, terms: Array, targets: Array, weight: float) -> "Equations":
+    def onto(cls, terms: Array, targets: Array, weight: float) -> Equations:
         """Each point should be mapped onto its target."""
         normals, weights = np.repeat([1, 1j], len(terms)), np.full(2 * len(terms), weight)
         return cls.across(np.tile(terms, (2, 1)), np.tile(targets, 2), normals, weights)
 
-    def plus(self, other: "Equations") -> "Equations":
+    def plus(self, other: Equations) -> Equations:
         return Equations(self.matrix + other.matrix, self.right + other.right)
 
 

@@ -1,12 +1,12 @@
 """The scores of an evaluation as flat rows, for CSV files and for its pages."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from retivas.evaluation.experiment import Experiment
 from retivas.evaluation.results import Evaluation, Subject
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def tables(experiment: Experiment) -> dict[str, list[Row]]:

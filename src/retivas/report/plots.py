@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from io import BytesIO
-from typing import Any, TypeAlias
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -19,8 +19,8 @@ from retivas.evaluation.results import Evaluation
 from retivas.evaluation.statistics import BAND_RATES
 from retivas.report.evaluation_words import LABELS
 
-Runs: TypeAlias = Sequence[Evaluation]
-Panel: TypeAlias = Callable[[Axes, Runs], None]
+type Runs = Sequence[Evaluation]
+type Panel = Callable[[Axes, Runs], None]
 
 MOST_BANDS = 4
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")

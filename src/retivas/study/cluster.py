@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from retivas.errors import RetivasError, UsageError
-from retivas.study.workers import DIED, Answer, Argument, Work, overran, work_on_one_core
+from retivas.study.workers import DIED, Work, overran, work_on_one_core
 
 _IN_FLIGHT = 4096
 """Enough to keep a few thousand cores busy, and no burden on the scheduler."""
@@ -29,9 +29,9 @@ def connect(address: str) -> Any:
         raise UsageError(f"no Dask scheduler answers at {address} ({error})") from error
 
 
-def on_cluster(
+def on_cluster[Argument, Answer](
     job: Work[Argument, Answer], tasks: Sequence[Argument], client: Any, time_limit: float
-) -> Generator[Answer, None, None]:
+) -> Generator[Answer]:
     """The answer to every task, as each is done. Dask gives a dead worker's tasks to another."""
     from distributed import KilledWorker, as_completed
 
@@ -61,7 +61,9 @@ def on_cluster(
         submit(1)
 
 
-def _work_in_time(job: Work[Argument, Answer], task: Argument, time_limit: float) -> Answer:
+def _work_in_time[Argument, Answer](
+    job: Work[Argument, Answer], task: Argument, time_limit: float
+) -> Answer:
     """The cluster's processes are not ours to kill, so a thread that hangs is left behind."""
     answer = Future[Answer]()
 

@@ -148,7 +148,9 @@ class _Comparer:
         with suppress(OSError, InputError):
             stamps = [stamp(path) for path in _files(series)]
         try:
-            comparison = compare_visits(list(map(self._visit, series.labels, series.entries)))
+            comparison = compare_visits(
+                list(map(self._visit, series.labels, series.entries, strict=True))
+            )
         except UsageError:
             raise
         except Exception as error:  # One eye must not end a cohort's run.
@@ -177,7 +179,7 @@ class _Comparer:
             stamps = zip(_files(series), record["stamps"], strict=True)
             is_current = all(is_same(path, Stamp(*parts)) for path, parts in stamps)
             is_current = is_current and record["key"] == self._key(series)
-        except (OSError, ValueError, TypeError, KeyError):
+        except OSError, ValueError, TypeError, KeyError:
             return False
         return is_current and OwnFiles(self.folder / series.place, "visits").are_there()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from retivas.errors import InputError, UsageError, unknown
 from retivas.eye.api import analyse
@@ -32,7 +32,7 @@ from retivas.study.sample import sample_path
 from retivas.study.study import Study
 from retivas.study.workers import TIME_LIMIT, has_head_start, run_tasks
 
-File: TypeAlias = str | os.PathLike[str]
+type File = str | os.PathLike[str]
 
 _RECORD_EVERY = 1.0  # Seconds of work that a kill may lose.
 _MOST_PASSED_OVER = 50

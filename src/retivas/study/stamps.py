@@ -41,7 +41,7 @@ def restamped(path: Path, earlier: Stamp) -> Stamp | None:
             return earlier
         if facts[0] == earlier.size and (now := stamp(path)).digest == earlier.digest:
             return now
-    except (OSError, InputError):
+    except OSError, InputError:
         pass
     return None
 

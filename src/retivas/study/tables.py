@@ -35,7 +35,7 @@ def last_columns(table: str) -> tuple[str, ...]:
     return () if table == "regions" else ("output",)
 
 
-def own_row(item: Item, ledger: "Ledger") -> dict[str, Any]:
+def own_row(item: Item, ledger: Ledger) -> dict[str, Any]:
     """An item's row of `results.csv`, less its list's cells. A stale row is never given."""
     packed = None if item.is_stale else ledger.rows(item.id, "results")
     if not packed or not item.result:
@@ -50,7 +50,7 @@ def own_row(item: Item, ledger: "Ledger") -> dict[str, Any]:
 class Tables:
     """The tables of some items."""
 
-    def __init__(self, items: Sequence[Item], ledger: "Ledger") -> None:
+    def __init__(self, items: Sequence[Item], ledger: Ledger) -> None:
         self._items, self._ledger = items, ledger
         self.is_measured = ledger.note("measured") or any(item.recipe.measuring for item in items)
         names = dict.fromkeys(row_columns(measured=self.is_measured))

@@ -16,16 +16,12 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any, Protocol, TypeVar
+from typing import IO, Any, Protocol
 
 from retivas.errors import RetivasError
 from retivas.study import processes
 from retivas.study.processes import Process
 from retivas.threads import allowed_cores, work_alone
-
-Argument = TypeVar("Argument", contravariant=True)
-Answer = TypeVar("Answer", covariant=True)
-Loaded = TypeVar("Loaded")
 
 ATTEMPTS = 3
 TIME_LIMIT = 600.0
@@ -44,7 +40,7 @@ _MOST_EARLY = 8  # They start before the files are counted.
 _early: list[Process] = []
 
 
-class Work(Protocol[Argument, Answer]):
+class Work[Argument, Answer](Protocol):
     """All that some tasks have in common. It is pickled, and sent to each worker once."""
 
     def process(self, task: Argument) -> Answer:
@@ -54,7 +50,7 @@ class Work(Protocol[Argument, Answer]):
         """The answer for a task that killed its workers, or passed the time limit."""
 
 
-def run_tasks(
+def run_tasks[Argument, Answer](
     job: Work[Argument, Answer],
     tasks: Sequence[Argument],
     *,
@@ -62,7 +58,7 @@ def run_tasks(
     client: Any = None,
     time_limit: float = TIME_LIMIT,
     on_gpu: bool = False,
-) -> Generator[Answer, None, None]:
+) -> Generator[Answer]:
     """The answer to every task, as each is done. Closing the generator stops the workers.
 
     Args:
@@ -81,7 +77,9 @@ def run_tasks(
 
 
 @contextmanager
-def head_start(load: Callable[[], Loaded], workers: int | None, *modules: str) -> Iterator[Loaded]:
+def head_start[Loaded](
+    load: Callable[[], Loaded], workers: int | None, *modules: str
+) -> Iterator[Loaded]:
     """Call `load`, and have workers ready for the first tasks. This is for a command's own process.
 
     On Linux they are copies of it, which share the libraries and models that it loaded. Elsewhere
@@ -126,7 +124,7 @@ def usual_count(*, on_gpu: bool = False) -> int:
     return min(count, _MOST_ON_A_GPU) if on_gpu else count
 
 
-def work_on_one_core(job: Work[Argument, Answer], task: Argument) -> Answer:
+def work_on_one_core[Argument, Answer](job: Work[Argument, Answer], task: Argument) -> Answer:
     """For a worker that is one among several."""
     import cv2
 
@@ -140,9 +138,9 @@ def overran(time_limit: float) -> str:
     return f"it was stopped after {time_limit:g} seconds; --time-limit allows more"
 
 
-def _in_processes(
+def _in_processes[Argument, Answer](
     job: Work[Argument, Answer], tasks: Sequence[Argument], count: int, time_limit: float
-) -> Generator[Answer, None, None]:
+) -> Generator[Answer]:
     waiting, finished = SimpleQueue[Argument | None](), SimpleQueue[Answer | Exception]()
     for task in (*tasks, *[None] * count):
         waiting.put(task)
@@ -171,7 +169,7 @@ def _in_processes(
             thread.join()
 
 
-def _next(finished: "SimpleQueue[Answer | Exception]") -> Answer:
+def _next[Answer](finished: SimpleQueue[Answer | Exception]) -> Answer:
     while True:
         with suppress(Empty):
             answer = finished.get(timeout=0.5)  # On Windows, Ctrl-C cannot end an endless wait.

@@ -80,7 +80,7 @@ def assess(fundus: Fundus, device: str = "cpu") -> Quality:
     return graded(glance(fundus, device))
 
 
-def graded(glanced: "Glance") -> Quality:
+def graded(glanced: Glance) -> Quality:
     """The rest of `assess`."""
     seen, fundus = inspect(glanced), glanced.view.fundus
     lines = focus_and_contrast(seen.view.pixels, seen.view.fov)

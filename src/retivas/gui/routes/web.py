@@ -138,7 +138,7 @@ def download(name: str, content: bytes) -> Response:
 class StreamedDownload(StreamingResponse):
     """Its pieces are closed as soon as the browser gives up, and not when they are collected."""
 
-    def __init__(self, name: str, pieces: Generator[bytes, None, None]) -> None:
+    def __init__(self, name: str, pieces: Generator[bytes]) -> None:
         super().__init__(pieces, headers=attachment(name), media_type="application/octet-stream")
         self._pieces = pieces
 

@@ -48,7 +48,7 @@ class Samples(NamedTuple):
     scaling: Floats
 
     @classmethod
-    def of(cls, rows: Floats, centre: Array, spread: Array) -> "Samples":
+    def of(cls, rows: Floats, centre: Array, spread: Array) -> Samples:
         """Wrap (n, d) rows; those that are the transpose of a C-contiguous array are not copied."""
         return cls(np.ascontiguousarray(rows.T), np.array([centre, 1 / spread], np.float32))
 

@@ -99,7 +99,7 @@ def extreme_parts(canvas: Canvas, wavelets: Sequence[Wavelet], angle_step: float
     return thread_map(parts, wavelets)
 
 
-def _scratch(filters: Sequence["_Filter"]) -> tuple[Floats, Floats]:
+def _scratch(filters: Sequence[_Filter]) -> tuple[Floats, Floats]:
     """Room for the largest of their grids."""
     sizes = [(band.y.points, band.x.points) for band in filters]
     return scratch_for(*np.max([(0, 0), *sizes], axis=0))

@@ -10,7 +10,7 @@ again without leaving the nearest cache. So maps are (strips, width, 8) until th
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, special
@@ -33,7 +33,7 @@ from retivas.papers.lanes import (
 )
 from retivas.threads import thread_count
 
-Points: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
+type Points = tuple[Lanes, Lanes, Lanes, Lanes]
 
 _OVERSAMPLING = 1.15  # With these three, the moduli are right to about 1% of their deviation.
 _TAPS = 4
