@@ -75,3 +75,11 @@ def test_a_name_that_the_console_cannot_spell_is_escaped(tmp_path):
     command = [sys.executable, "-m", "retivas", "demo", "-o", tmp_path / "眼"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert rb"\u773c" in printed
+
+
+@pytest.mark.slow
+def test_a_command_that_loaded_pytorch_ends_quietly():
+    pytest.importorskip("torch", reason="needs the train extra")
+    code = "import torch._dynamo, retivas.cli; retivas.cli.main()"
+    ended = subprocess.run([sys.executable, "-c", code, "--version"], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")

@@ -43,4 +43,10 @@ def main(arguments: list[str] | None = None) -> None:
 def _tune_process() -> None:
     # Looking for plugins reads the metadata of every package that is installed.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    atexit.register(gc.freeze)  # The system frees the libraries far sooner than Python would.
+    atexit.register(_leave_libraries)
+
+
+def _leave_libraries() -> None:
+    """The system frees them far sooner than Python would. PyTorch's would each report a leak."""
+    if "torch" not in sys.modules:
+        gc.freeze()
