@@ -3,7 +3,7 @@ from io import StringIO
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from retivas.errors import InputError
@@ -68,3 +68,11 @@ def test_written_cells_are_read_back_exactly(lines):
     read = csv.reader(StringIO(encode_lines(lines).decode(), newline=""))
     for line, cells in zip(lines, read, strict=True):
         assert [type(value)(cell) for value, cell in zip(line, cells, strict=True)] == line
+
+
+@given(st.floats(allow_nan=False))
+@example(1e-5)
+@example(-1.5e-7)
+@example(1e16)
+def test_a_number_is_spelt_as_python_spells_it(number):
+    assert encode_lines([[number, np.float64(number)]]) == f"{number},{number}\r\n".encode()

@@ -23,6 +23,7 @@ _DELIMITERS = ",;\t"
 _LINES_TO_HEADER = 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _SPECIAL = re.compile(r'[",\r\n]')
+_LEAST_PLAIN = 1e-4  # Below it `repr` gives 1e-05 and 1e-07, where JSON has 0.00001 and 1e-7.
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", ".", "?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,?\d+([eE][+-]?\d+)?")
@@ -120,10 +121,7 @@ def encode_rows(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) ->
 def encode_lines(lines: Iterable[Iterable[object]]) -> bytes:
     """UTF-8, with None and NaN left empty, and no text that a spreadsheet takes for a formula."""
     rows = [[*line] for line in lines]
-    # Spelling floats is most of the work, and this is several times as fast at it as `repr`.
-    floats = [cell for row in rows for cell in row if type(cell) is float]
-    spelled = to_json(floats).decode()[1:-1].replace("NaN", "").replace("Infinity", "inf")
-    numbers = iter(spelled.split(","))
+    numbers = iter(_spelled([cell for row in rows for cell in row if type(cell) is float]))
     cells = ([next(numbers) if type(c) is float else _cell(c) for c in row] for row in rows)
     text = "".join([('""' if row == [""] else ",".join(row)) + "\r\n" for row in cells])
     # File names that are not valid Unicode must not stop the table.
@@ -141,6 +139,13 @@ def write_lines(file: BinaryIO, pieces: Callable[[], Iterable[bytes]]) -> None:
             file.writelines(chain([codecs.BOM_UTF8], pieces()))
             return
         file.write(piece)
+
+
+def _spelled(floats: list[float]) -> list[str]:
+    """As `repr` spells them, but several times as fast, and with NaN left empty."""
+    text = to_json(floats).decode()[1:-1].replace("NaN", "").replace("Infinity", "inf")
+    pairs = zip(floats, text.split(","), strict=False)
+    return [repr(number) if abs(number) < _LEAST_PLAIN else json for number, json in pairs]
 
 
 def _cell(cell: object) -> str:
