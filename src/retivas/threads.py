@@ -32,6 +32,11 @@ def work_alone() -> None:
     _local.alone = True
 
 
+def use_every_core() -> None:
+    """Undo `work_alone`."""
+    _local.alone = False
+
+
 def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item]
 ) -> list[Result]:

@@ -134,6 +134,26 @@ def test_a_commands_workers_are_copies_of_it_and_end_with_it(
     assert (process.returncode, contents()) == (0, whole)
 
 
+@pytest.mark.parametrize("source", ["in", "list.csv"])
+def test_a_commands_lone_picture_gets_every_core(draw, small_model, start, source):
+    draw("in/a.png")
+    Path("list.csv").write_text("file\nin/a.png\n")
+    script = """
+import sys, psutil
+from retivas import cli, threads
+
+def thread_map(function, items):
+    print("Threads:", threads.thread_count(), psutil.Process().children(), file=sys.stderr)
+    return list(map(function, items))
+
+threads.allowed_cores, threads.thread_map = lambda: 3, thread_map
+cli.main()
+"""
+    process = start("-c", script, "segment", source, "-o", "out", "--model", small_model)
+    assert "Threads: 3 []" in process.communicate()[1]
+    assert process.returncode == 0
+
+
 def test_a_process_with_threads_is_not_forked():
     stop = threading.Event()
     threading.Thread(target=stop.wait).start()

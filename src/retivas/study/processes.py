@@ -52,7 +52,8 @@ def launch(code: str, *arguments: str) -> Process:
 def prepare_to_fork() -> bool:
     """Keep the libraries that are loaded from now on from starting threads, if it is not too late.
 
-    The calling thread then works alone for good, so this is for a command's own process.
+    This is for a command's own process: BLAS keeps to one thread for good, and the calling thread
+    works alone until `use_every_core`.
     """
     if "numpy" in sys.modules or not can_fork():
         return False

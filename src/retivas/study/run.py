@@ -30,7 +30,7 @@ from retivas.study.portable import Portable
 from retivas.study.publish import publish
 from retivas.study.sample import sample_path
 from retivas.study.study import Study
-from retivas.study.workers import TIME_LIMIT, has_head_start, run_tasks
+from retivas.study.workers import TIME_LIMIT, run_tasks
 
 type File = str | os.PathLike[str]
 
@@ -254,7 +254,7 @@ def _run(
             study.ledger.set_note("passed_over", {"count": len(passed_over), "first": first})
         _tidy(study, planned.orders)
         # A lone picture is quicker here, with every core, and endangers no other.
-        is_lone = len(found.entries) == 1 and workforce.is_unconstrained and not has_head_start()
+        is_lone = len(found.entries) == 1 and workforce.is_unconstrained
         deliveries = run_tasks(
             job,
             planned.orders,

@@ -21,7 +21,7 @@ from typing import IO, Any, Protocol
 from retivas.errors import RetivasError
 from retivas.study import processes
 from retivas.study.processes import Process
-from retivas.threads import allowed_cores, work_alone
+from retivas.threads import allowed_cores, use_every_core, work_alone
 
 ATTEMPTS = 3
 TIME_LIMIT = 600.0
@@ -72,6 +72,7 @@ def run_tasks[Argument, Answer](
 
         return on_cluster(job, tasks, client, time_limit)
     if workers == 0:
+        _end_early()
         return (job.process(task) for task in tasks)
     return _in_processes(job, tasks, workers or usual_count(on_gpu=on_gpu), time_limit)
 
@@ -98,14 +99,10 @@ def head_start[Loaded](
             with suppress(OSError):  # Any that are missing start afresh.
                 for _ in range(min(workers or usual_count(), _MOST_EARLY)):
                     _early.append(processes.fork(partial(serve, *modules), _early))
+        use_every_core()  # The inputs may yet turn out to be one picture, which is done here.
         yield loaded
     finally:
         _end_early()
-
-
-def has_head_start() -> bool:
-    """Whether a worker is already waiting for tasks."""
-    return bool(_early)
 
 
 def _end_early() -> None:
