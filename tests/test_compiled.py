@@ -22,3 +22,17 @@ assert kernel(lambda number: 2 * number)(21) == 42 and "scipy.linalg" not in sys
 assert numba.njit(lambda v: (v @ v, np.correlate(v, v)[0]))(np.ones(3)) == (3, 3)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.slow
+def test_a_cached_kernel_follows_a_change_in_a_kernel_that_it_imports(tmp_path):
+    (package := tmp_path / "package").mkdir()
+    head = "from retivas.compiled import kernel\n@kernel\n"
+    (package / "outer.py").write_text(f"from .inner import g\n{head}def f(): return g()")
+    code = "from package.outer import f; print(f(), len(f.stats.cache_hits))"
+
+    def result_and_hits(number):
+        (package / "inner.py").write_text(f"{head}def g(): return {number}")
+        return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path).split()
+
+    assert [result_and_hits(n) for n in (1, 1, 2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
