@@ -7,8 +7,9 @@ from rendering import SCENES, Scene
 from shapes import Star, draw, line
 
 import retivas
+from retivas.morphometry.bands import Cuts, fit_bands
+from retivas.morphometry.canvas import TracingCanvas
 from retivas.morphometry.profiles import BLUR, SAMPLES, Profiles
-from retivas.morphometry.widths import profile_widths
 
 
 def without_anatomy(result):
@@ -84,11 +85,15 @@ def test_calibres_do_not_follow_blur_size_or_a_mirror():
 
 def test_a_profile_that_is_nowhere_has_no_width():
     fundus = Scene((8, 12)).segmentation().fundus
+    grey = fundus.pixels if fundus.pixels.ndim == 2 else fundus.pixels[..., 1]
+    points = np.array([complex(np.nan, 50), 1e12 - 1e12j, 50 + 50j])[:, None] + np.arange(8)
+    normals, is_clear = np.full(points.shape, 1j), np.ones(points.shape, bool)
+    cuts = Cuts(points, normals, is_clear, np.array([8, 8, np.nan]), np.zeros(3, bool))
+    is_vessel = TracingCanvas.whole(np.zeros((1, 1), bool)).is_vessel
     with np.errstate(invalid="ignore"):
-        widths = profile_widths(
-            fundus, [(np.nan, 50), (1e12, -1e12), (50, 50)], [(0, 1)] * 3, [8, 8, np.nan]
-        )
-    assert np.isnan(widths).all()
+        bands = fit_bands(grey, fundus.fov, cuts, is_vessel, 100, is_bright=False)
+    assert bands.is_tried.all()
+    assert np.isnan(bands.widths).all()
 
 
 def test_rounding_does_not_move_the_fit_of_a_blurred_profile():

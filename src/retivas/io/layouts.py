@@ -149,14 +149,6 @@ def named_as(relative: Path) -> tuple[Part, tuple[str, ...], str]:
     return max(named, file.part), (*filter(None, [file.split]), *file.group), _keys(key)[-1]
 
 
-def pair_names(paths: Iterable[Path]) -> dict[Path, dict[Part, Path]]:
-    """The images among some relative paths, each with any parts. No file is looked at."""
-    pairing = pair_paths(paths)
-    if pairing.images and pairing.faults:
-        raise InputError(next(iter(pairing.faults.values())))
-    return pairing.images
-
-
 def _settle_masks(
     pairing: Pairing, images: list[_NamedFile], is_fov: Callable[[Path], bool]
 ) -> None:

@@ -5,17 +5,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from retivas.arrays import Array, Mask
-from retivas.errors import UsageError
 from retivas.imaging.fundus import Fundus
 from retivas.imaging.modality import Modality
 from retivas.morphometry.bands import Bands, Cuts, fit_bands
 from retivas.morphometry.canvas import TracingCanvas
 from retivas.morphometry.curves import Curves
-from retivas.morphometry.points import unit
-from retivas.morphometry.regions import DISCS_ACROSS_A_FIELD, ZONE_B, LandmarkFrame
+from retivas.morphometry.regions import ZONE_B, LandmarkFrame
 from retivas.morphometry.tracing import ARTERY, TYPE_NAMES
 from retivas.morphometry.trees import Trees
 
@@ -157,48 +154,6 @@ def _evened(widths: Array, owner: Array) -> Array:
     rows = np.arange(len(widths))
     medians = (fives[rows, (sizes - 1) // 2] + fives[rows, sizes // 2]) / 2
     return np.asarray(np.clip(widths, medians / _MOST_SWING, medians * _MOST_SWING))
-
-
-def profile_widths(
-    fundus: Fundus,
-    points: ArrayLike,
-    normals: ArrayLike,
-    rough_px: ArrayLike,
-    vessels: Mask | None = None,
-    *,
-    is_artery: ArrayLike = False,
-    disc_diameter_px: float | None = None,
-) -> Array:
-    """The widths of vessels at some points of a photograph, with its blur taken out.
-
-    One blur is fitted to all the points, so pass those of a whole picture at once.
-
-    Args:
-        points: (n, 2) x and y, each within about half a width of a centreline.
-        normals: (n, 2) directions across the vessels.
-        rough_px: (n,) the widths, roughly.
-        vessels: A mask of the picture's size, by which neighbouring vessels are kept out.
-        is_artery: (n,) whether to expect an artery's stronger central reflex.
-        disc_diameter_px: By default, a usual share of the field of view.
-
-    Returns:
-        (n,) widths in pixels, and NaN where no vessel shows or a neighbour leaves no room.
-
-    Raises:
-        UsageError: The arrays do not have these shapes.
-    """
-    at, across, rough = (np.asarray(values, float) for values in (points, normals, rough_px))
-    if rough.ndim != 1 or not at.shape == across.shape == (len(rough), 2):
-        raise UsageError("points and normals must be (n, 2), and rough_px (n,)")
-    disc_size = disc_diameter_px or fundus.diameter / DISCS_ACROSS_A_FIELD
-    ways = np.repeat(unit(across @ [1, 1j])[:, None], _CUTS, axis=1)
-    # These stretches are straight and the vessel may not be, so they are short.
-    along = np.linspace(-0.3, 0.3, _CUTS) * _STRETCH * disc_size
-    places = (at @ [1, 1j])[:, None] + 1j * ways * along
-    mask = np.zeros((1, 1), bool) if vessels is None else vessels
-    arteries = np.broadcast_to(is_artery, len(rough))
-    cuts = Cuts(places, ways, np.ones(places.shape, bool), rough, arteries)
-    return _fitted(fundus, cuts, TracingCanvas.whole(mask).is_vessel, disc_size).widths
 
 
 def _fitted(fundus: Fundus, cuts: Cuts, is_vessel: Callable[[Array], Mask], disc: float) -> Bands:
