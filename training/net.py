@@ -44,10 +44,15 @@ def stored(cases, folder: Path):
         yield samples.store(fundus, np.mean(drawings, 0, np.float32), DIAMETER, folder, number)
 
 
-def main(data: Path) -> None:
+def labelled_split(data: Path) -> tuple[list, list, list]:
+    """All the labelled training cases, those to fit, and those to validate on."""
     cases = [case for rows in training_sets(data).values() for case in rows]
     fitting, validation = split(cases)
-    validation = [case for case in validation if case.name != MISALIGNED]
+    return cases, fitting, [case for case in validation if case.name != MISALIGNED]
+
+
+def main(data: Path) -> None:
+    cases, fitting, validation = labelled_split(data)
     checkpoints = checkpoint_path(cases, STAGES, NO_CACHE)
     torch.manual_seed(0)
     network = EncoderDecoder(1)

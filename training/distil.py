@@ -1,0 +1,120 @@
+"""Make the bundled `net`'s 8-bit network: python training/distil.py DATA ELSEWHERE [MINUTES]
+
+Run it after net.py. The full network's convolutions are split into cheaper ones. That student then
+learns to give the full network's mean over flips, which is better than any one of them, on the
+labelled training photographs and on others that have no vessel labels.
+"""
+
+import shutil
+import sys
+from collections import deque
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from cores import fit_on_all_cores
+from net import labelled_split, stored
+from separable import separated, traffic_of
+from splits import CREDIT, bundle, disc_rows, infant_rows, landmark_rows
+
+import retivas
+from retivas.models.cache import NO_CACHE
+from retivas.models.fingerprints import fingerprint
+from retivas.networks import runtime, samples, weights
+from retivas.networks.architecture import EncoderDecoder
+from retivas.networks.fitting import Draw, cross_entropy
+from retivas.networks.model import NetworkModel
+from retivas.networks.quantize import quantize
+from retivas.networks.training import DIAMETER, checkpoint_path, validate
+
+RANKS = {"decode.0": 16, "encode.0": 32, "down.1": 32, "encode.1": 32, "decode.1": 32}
+USUAL_RANK = 48
+"""The channels between the halves of a convolution. Fine levels have fewer, as they cost most."""
+LOGIT_WEIGHT = 0.002
+"""Cross-entropy alone hardly orders the faintest pixels, on which the AUC depends."""
+MOST_LOST = 0.001
+"""Of the validation Dice."""
+UNLABELLED_CREDIT = "IDRiD (Porwal et al. 2018) and HVDROPDB, both CC BY 4.0"
+
+
+class Taught:
+    """Draws patches of the input, the teacher's logits, and their weight.
+
+    Labelling a patch costs as much as learning from it, so each is shown a few times, turned anew.
+    """
+
+    def __init__(self, draw: Draw, teacher: bytes) -> None:
+        self._draw, self._teacher, self._kept = draw, teacher, deque(maxlen=10_000)
+
+    def __call__(self, random: np.random.Generator) -> list:
+        for patch in self._draw(random):
+            patch[1] = runtime.run(self._teacher, patch[:1], flips=4)
+            self._kept.append(patch.astype(np.float16))
+        picks = (self._kept[index] for index in random.integers(len(self._kept), size=24))
+        turned = (np.rot90(patch, random.integers(4), (1, 2)) for patch in picks)
+        return [patch[:, :: random.choice([1, -1])].astype(np.float32) for patch in turned]
+
+
+def loss(outputs, labels):
+    logits, target, weight = outputs[:, 0], labels[:, 0], labels[:, 1]
+    squares = LOGIT_WEIGHT * (weight * (logits - target) ** 2).sum()
+    return (cross_entropy(logits, target.sigmoid(), weight) + squares) / (weight.sum() + 1)
+
+
+def student_of(teacher: EncoderDecoder, patches: list) -> EncoderDecoder:
+    def curvature(logits):
+        return logits.sigmoid() * (-logits).sigmoid() + 2 * LOGIT_WEIGHT
+
+    traffic = traffic_of(teacher, torch.from_numpy(np.stack(patches)), curvature)
+    ranks = {name: RANKS.get(name.partition(".layers")[0], USUAL_RANK) for name in traffic}
+    return separated(teacher, ranks, traffic)
+
+
+def unlabelled_images(data: Path, elsewhere: Path) -> list[Path]:
+    """Training photographs of three more cameras, two of them for infants."""
+    adults = [*disc_rows(data, training=True), *landmark_rows(data, "train")[::4]]
+    return [row[0] for row in (*adults, *infant_rows(elsewhere, "train")[::3])]
+
+
+def with_integers(model: NetworkModel, network: bytes) -> NetworkModel:
+    integers = {runtime.INTEGER_NETWORK: np.frombuffer(network, np.uint8)}
+    return NetworkModel(model.card, {**model.contents(), **integers})
+
+
+def main(data: Path, elsewhere: Path, minutes: float = 45) -> None:
+    model, (cases, fitting, validation) = retivas.load_model("net"), labelled_split(data)
+    checkpoints = checkpoint_path(cases, (RANKS, minutes), NO_CACHE)
+    random, seen = np.random.default_rng(0), list(model.card.training.fingerprints)
+    torch.manual_seed(0)
+    with TemporaryDirectory() as folder:
+        pictures = 2 * list(stored(fitting, Path(folder)))
+        for image in unlabelled_images(data, elsewhere):
+            found = retivas.segment(image, modality="colour")  # The mask guides the degrading.
+            number = len(pictures)
+            pictures.append(samples.store(found.fundus, found.mask, DIAMETER, Path(folder), number))
+            seen.append(fingerprint(found.fundus.pixels))
+        settings = {"diameter": DIAMETER, "augment": 0.55, "thin_weight": 1, "side": 192}
+        draw = partial(samples.vessel_patches, pictures=pictures, count=8, **settings)
+        examples = [patch for _ in range(120) for patch in draw(random)[:1]]
+        inputs = [patch[:1] for patch in examples[::2]]
+        teacher = quantize(model.contents()[runtime.NETWORK].tobytes(), inputs)
+        student = student_of(weights.start_from(EncoderDecoder(1), model.contents()), examples)
+        print(f"Training for {minutes} minutes, with checkpoints in {checkpoints}")
+        schedule = {"seconds": 60 * minutes, "rate": 6e-4, "batch": 4, "loss": loss}
+        fit_on_all_cores(student, Taught(draw, teacher), folder=checkpoints, **schedule)
+    _, before = validate(with_integers(model, teacher), validation)
+    model = with_integers(model, quantize(weights.to_onnx(student), inputs))
+    threshold, dice = validate(model, validation)
+    print(f"Validation Dice is {dice:.4f} at {threshold}, and the teacher's is {before:.4f}")
+    if not dice >= before - MOST_LOST:
+        sys.exit(f"That is too low to bundle. The checkpoints are in {checkpoints}")
+    training = model.card.training.model_copy(update={"fingerprints": (*dict.fromkeys(seen),)})
+    model.card = model.card.model_copy(update={"training": training})
+    bundle(model, "net", f"{CREDIT}; and, without labels, {UNLABELLED_CREDIT}")
+    shutil.rmtree(checkpoints)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), *map(float, sys.argv[3:]))
