@@ -14,17 +14,6 @@ def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
 
 
 @pytest.mark.slow
-def test_starting_the_compiler_leaves_out_linear_algebra_but_does_not_forbid_it():
-    code = """
-import sys, numba, numpy as np
-from retivas.compiled import kernel
-assert kernel(lambda number: 2 * number)(21) == 42 and "scipy.linalg" not in sys.modules
-assert numba.njit(lambda v: (v @ v, np.correlate(v, v)[0]))(np.ones(3)) == (3, 3)
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
-@pytest.mark.slow
 def test_a_cached_kernel_follows_a_change_in_a_kernel_that_it_imports(tmp_path):
     (package := tmp_path / "package").mkdir()
     head = "from retivas.compiled import kernel\n@kernel\n"

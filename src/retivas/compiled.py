@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -46,35 +45,3 @@ def _imports_digest(module: str) -> str:
         with suppress(OSError):  # A frozen program has no sources.
             digest.update(Path(sys.modules[home].__file__ or "").read_bytes())
     return digest.hexdigest()
-
-
-class _NoLinearAlgebra:
-    """An import hook by which `scipy.linalg` is missing, once, for the thread that made it."""
-
-    def __init__(self) -> None:
-        self._thread: int | None = threading.get_ident()
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "scipy.linalg" and self._thread == threading.get_ident():
-            self._thread = None
-            raise ModuleNotFoundError(name, name=name)
-
-
-@kernel
-def _nothing() -> None:
-    pass
-
-
-def _start() -> None:
-    """Start Numba without its optional import of SciPy's BLAS, which is a quarter of its start.
-
-    It asks only to choose a loop for `np.correlate`, and asks again for code that needs BLAS.
-    """
-    sys.meta_path.insert(0, hook := _NoLinearAlgebra())
-    try:
-        _nothing()
-    finally:
-        sys.meta_path.remove(hook)
-
-
-_start()
