@@ -4,13 +4,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from retivas.anatomy.inputs import LANDMARK_CELL
-from retivas.networks.architecture import LEVELS, EncoderDecoder
+from retivas.networks.architecture import EncoderDecoder
 from retivas.networks.fitting import cross_entropy
 
 
 def type_network() -> EncoderDecoder:
     """It has one more level than the vessel network, so that it can follow a vessel further."""
-    return EncoderDecoder(4, outputs=2, levels=LEVELS)
+    return EncoderDecoder(4, outputs=2, levels=5)
 
 
 def type_loss(outputs: Tensor, labels: Tensor) -> Tensor:

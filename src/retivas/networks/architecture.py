@@ -1,25 +1,14 @@
 """The encoder-decoder, in PyTorch. Only training imports this."""
 
-from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-
-class Level(NamedTuple):
-    """One resolution of a network."""
-
-    width: int
-    """Channels: a multiple of 16, which vector units fill."""
-    encoder_depth: int
-    decoder_depth: int = 0
-    """The coarsest level has no decoder."""
-
-
-LEVELS = Level(32, 1, 2), Level(48, 2, 1), Level(64, 2, 2), Level(96, 3, 1), Level(96, 2)
+WIDTHS = (32, 48, 64, 96, 96)
+"""Channels at each level, from the finest: multiples of 16, which vector units fill."""
+_ENCODER_DEPTHS, _DECODER_DEPTHS = (1, 2, 2, 3, 2), (2, 1, 2, 1)
 
 
 class Convolution(nn.Module):
@@ -57,23 +46,17 @@ class EncoderDecoder(nn.Module):
     """
 
     def __init__(
-        self,
-        channels: int,
-        *,
-        outputs: int = 1,
-        stride: int = 2,
-        levels: Sequence[Level] = LEVELS[:4],
+        self, channels: int, *, outputs: int = 1, stride: int = 2, levels: int = 4
     ) -> None:
         super().__init__()
-        self.channels, self.stride = channels, stride
-        self.multiple = stride * 2 ** (len(levels) - 1)
-        widths, encoder_depths, decoder_depths = zip(*levels, strict=True)
+        self.channels, self.stride, self.multiple = channels, stride, stride * 2 ** (levels - 1)
+        widths = WIDTHS[:levels]
         steps = list(pairwise(widths))
         self.down = nn.ModuleList([Convolution(channels, widths[0], stride + 4, stride)])
         self.down.extend(Convolution(fine, coarse, stride=2) for fine, coarse in steps)
-        self.encode = nn.ModuleList(map(Residual, widths, encoder_depths, strict=True))
+        self.encode = nn.ModuleList(map(Residual, widths, _ENCODER_DEPTHS, strict=False))
         self.up = nn.ModuleList(Convolution(coarse, fine, size=1) for fine, coarse in steps)
-        self.decode = nn.ModuleList(map(Residual, widths[:-1], decoder_depths[:-1], strict=True))
+        self.decode = nn.ModuleList(map(Residual, widths[:-1], _DECODER_DEPTHS, strict=False))
         self.head = nn.Conv2d(widths[0], outputs * stride**2, 1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -85,8 +68,3 @@ class EncoderDecoder(nn.Module):
             x = functional.interpolate(self.up[level](x), scale_factor=2)
             x = self.decode[level](x + skips[level])
         return functional.pixel_shuffle(self.head(x), self.stride)
-
-
-def vessel_network() -> EncoderDecoder:
-    """The network of the `net` method."""
-    return EncoderDecoder(1)

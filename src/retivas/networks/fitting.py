@@ -55,9 +55,12 @@ def fit(
     loss: Loss = mask_loss,
 ) -> None:
     """Train in place, on a GPU if there is one, until `seconds` have been spent in all."""
-    device = training_device()
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.set_num_threads(thread_count())
-    optimisers = optimisers_of(network.to(device).train())
+    network.to(device).train()
+    matrices = [p for p in network.parameters() if p.ndim == 2]
+    others = [p for p in network.parameters() if p.ndim != 2]
+    optimisers = [Muon(matrices), torch.optim.AdamW(others, rate, weight_decay=0)]
     parts: list[torch.nn.Module | torch.optim.Optimizer] = [network, *optimisers]
     spent = 0.0
     if checkpoint.exists():
@@ -73,8 +76,9 @@ def fit(
     saved, last = spent, time.monotonic()
     try:
         while spent < seconds:
-            patches = next(batches).to(device)
-            take_step(network, optimisers, patches, loss, rate * schedule(spent / seconds))
+            share = max(spent / seconds, 1e-3)
+            factor = min(share / _WARM_UP, 1, (1 - share) / (1 - _PLATEAU))
+            _step(network, optimisers, next(batches).to(device), loss, rate * factor)
             now = time.monotonic()
             # A step takes well under a second; a long gap means that the computer was asleep.
             spent, last = spent + min(now - last, 5), now
@@ -87,43 +91,17 @@ def fit(
     network.cpu().eval()
 
 
-def training_device() -> torch.device:
-    """A GPU, if there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def optimisers_of(network: EncoderDecoder) -> list[torch.optim.Optimizer]:
-    """Muon for the convolutions, and AdamW for the rest. `take_step` sets their rate."""
-    matrices = [p for p in network.parameters() if p.ndim == 2]
-    others = [p for p in network.parameters() if p.ndim != 2]
-    return [
-        Muon(matrices),
-        torch.optim.AdamW(others, weight_decay=0, capturable=others[0].is_cuda),
-    ]
-
-
-def schedule(share: float) -> float:
-    """The share of the full learning rate, when this share of the time has been spent."""
-    return min(max(share, 1e-3) / _WARM_UP, 1, (1 - share) / (1 - _PLATEAU))
-
-
-def outputs_of(network: EncoderDecoder, inputs: Tensor) -> Tensor:
-    """Computed in bfloat16 where that is faster, and given in float32."""
-    with torch.autocast(inputs.device.type, torch.bfloat16, _has_bfloat16(inputs.device)):
-        outputs: Tensor = network(inputs.contiguous(memory_format=torch.channels_last))
-    return outputs.float()
-
-
-def take_step(
+def _step(
     network: EncoderDecoder,
     optimisers: list[torch.optim.Optimizer],
     patches: Tensor,
     loss: Loss,
     rate: float,
 ) -> None:
-    """Learn from one batch."""
     inputs, labels = patches[:, : network.channels], patches[:, network.channels :]
-    torch.autograd.backward(loss(outputs_of(network, inputs), labels))
+    with torch.autocast(patches.device.type, torch.bfloat16, _has_bfloat16(patches.device)):
+        outputs = network(inputs.contiguous(memory_format=torch.channels_last))
+    torch.autograd.backward(loss(outputs.float(), labels))
     for optimiser in optimisers:
         optimiser.param_groups[0]["lr"] = rate
         optimiser.step()

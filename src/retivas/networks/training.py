@@ -20,7 +20,7 @@ from retivas.models.modelfile import Contents
 from retivas.models.registry import load_model
 from retivas.models.threshold import best_threshold
 from retivas.networks import samples, weights
-from retivas.networks.architecture import vessel_network
+from retivas.networks.architecture import EncoderDecoder
 from retivas.networks.fitting import fit
 from retivas.networks.model import NetworkModel, NetworkOptions
 from retivas.progress import Progress, track
@@ -63,10 +63,10 @@ def train_vessel_network(
     diameter = options.diameter or DIAMETER
     if options.from_scratch:
         torch.manual_seed(options.seed)
-        network, rate = vessel_network(), 6e-3
+        network, rate = EncoderDecoder(1), 6e-3
     else:
         start = load_model(method)
-        network, rate = weights.start_from(vessel_network(), start.contents()), 1e-3
+        network, rate = weights.start_from(EncoderDecoder(1), start.contents()), 1e-3
         training = inheriting(training, start.card.training)
     fitting, validation = split(cases)
     checkpoint = checkpoint_path(cases, options, cache)
