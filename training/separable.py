@@ -1,6 +1,6 @@
 """Splitting a trained network's 3 by 3 convolutions into a column and a row, with few channels.
 
-This is the second scheme of Jaderberg et al. 2014 (https://doi.org/10.5244/C.28.88). Errors are
+The idea is that of Jaderberg et al. 2014 (https://doi.org/10.5244/C.28.88). Errors are
 weighed by the inputs that a layer really gets, and by how much each output moves the result.
 """
 
