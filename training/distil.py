@@ -20,18 +20,22 @@ from separable import separated, traffic_of
 from splits import CREDIT, bundle, disc_rows, infant_rows, landmark_rows
 
 import retivas
+from retivas.imaging.resample import resize, scaled_shape
 from retivas.models.cache import NO_CACHE
 from retivas.models.fingerprints import fingerprint
 from retivas.networks import runtime, samples, weights
 from retivas.networks.architecture import EncoderDecoder
 from retivas.networks.fitting import Draw, cross_entropy
 from retivas.networks.model import NetworkModel
+from retivas.networks.patches import StoredPicture
 from retivas.networks.quantize import quantize
 from retivas.networks.training import DIAMETER, checkpoint_path, validate
 
 RANKS = {"decode.0": 16, "encode.0": 32, "down.1": 32, "encode.1": 32, "decode.1": 32}
 USUAL_RANK = 48
 """The channels between the halves of a convolution. Fine levels have fewer, as they cost most."""
+SMALL_FIELDS = 400, 760
+"""Pixels across. The teacher draws vessels wider in a small, clean picture, so some are shown."""
 LOGIT_WEIGHT = 0.002
 """Cross-entropy alone hardly orders the faintest pixels, on which the AUC depends."""
 MOST_LOST = 0.001
@@ -78,12 +82,20 @@ def unlabelled_images(data: Path, elsewhere: Path) -> list[Path]:
     return [row[0] for row in (*adults, *infant_rows(elsewhere, "train")[::3])]
 
 
+def reduced(random: np.random.Generator, picture: StoredPicture, path: Path) -> StoredPicture:
+    """A copy whose field of view is small."""
+    planes, diameter = picture.planes(), random.uniform(*SMALL_FIELDS)
+    shape = scaled_shape(planes.shape[1:], diameter / picture.diameter)
+    np.save(path, np.stack([resize(plane, shape) for plane in planes]))
+    return StoredPicture(path, diameter)
+
+
 def with_integers(model: NetworkModel, network: bytes) -> NetworkModel:
     integers = {runtime.INTEGER_NETWORK: np.frombuffer(network, np.uint8)}
     return NetworkModel(model.card, {**model.contents(), **integers})
 
 
-def main(data: Path, elsewhere: Path, minutes: float = 60) -> None:
+def main(data: Path, elsewhere: Path, minutes: float = 80) -> None:
     model, (cases, fitting, validation) = retivas.load_model("net"), labelled_split(data)
     checkpoints = checkpoint_path(cases, (RANKS, minutes), NO_CACHE)
     random, seen = np.random.default_rng(0), list(model.card.training.fingerprints)
@@ -95,6 +107,8 @@ def main(data: Path, elsewhere: Path, minutes: float = 60) -> None:
             number = len(pictures)
             pictures.append(samples.store(found.fundus, found.mask, DIAMETER, Path(folder), number))
             seen.append(fingerprint(found.fundus.pixels))
+        for number, picture in enumerate(pictures[::2]):
+            pictures.append(reduced(random, picture, Path(folder, f"small-{number}.npy")))
         settings = {"diameter": DIAMETER, "augment": 0.55, "thin_weight": 1, "side": 192}
         draw = partial(samples.vessel_patches, pictures=pictures, count=8, **settings)
         examples = [patch for _ in range(120) for patch in draw(random)[:1]]

@@ -14,6 +14,8 @@ from torch.nn import functional
 
 from retivas.networks.architecture import Convolution, EncoderDecoder
 
+_LARGEST_WEIGHT = 64  # In ONNX Runtime's reduced range.
+
 
 class Separable(nn.Module):
     """A 3 by 1 convolution, then a 1 by 3 one. Its weights are matrices, which Muon needs."""
@@ -26,10 +28,19 @@ class Separable(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        column = self.column.view(len(self.column), 3, 1, -1).permute(0, 3, 1, 2)
-        row = self.row.view(len(self.row), 1, 3, -1).permute(0, 3, 1, 2)
+        column = _rounded(self.column).view(len(self.column), 3, 1, -1).permute(0, 3, 1, 2)
+        row = _rounded(self.row).view(len(self.row), 1, 3, -1).permute(0, 3, 1, 2)
         x = functional.conv2d(x, column, None, (self.stride, 1), (1, 0))
         return functional.conv2d(x, row, self.bias, (1, self.stride), (0, 1))
+
+
+def _rounded(weight: Tensor) -> Tensor:
+    """As `quantize` will round it, which would otherwise move the mask's area by 2%.
+
+    The gradient passes as if nothing were rounded.
+    """
+    steps = weight.abs().amax(1, keepdim=True) / _LARGEST_WEIGHT
+    return weight + ((weight / steps).round() * steps - weight).detach()
 
 
 class FrozenNorm(nn.BatchNorm2d):
