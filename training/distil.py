@@ -26,6 +26,7 @@ from retivas.models.fingerprints import fingerprint
 from retivas.networks import runtime, samples, weights
 from retivas.networks.architecture import EncoderDecoder
 from retivas.networks.fitting import Draw, cross_entropy
+from retivas.networks.layout import INPUT_STEP
 from retivas.networks.model import NetworkModel
 from retivas.networks.patches import StoredPicture
 from retivas.networks.quantize import quantize
@@ -38,6 +39,8 @@ SMALL_FIELDS = 400, 760
 """Pixels across. The teacher draws vessels wider in a small, clean picture, so some are shown."""
 LOGIT_WEIGHT = 0.002
 """Cross-entropy alone hardly orders the faintest pixels, on which the AUC depends."""
+AREA_WEIGHT, LEAST_AREA = 15, 1000
+"""Nor does it mind if all of a patch's vessels are a little too wide, which densities would."""
 MOST_LOST = 0.001
 """Of the validation Dice."""
 UNLABELLED_CREDIT = "IDRiD (Porwal et al. 2018) and HVDROPDB, both CC BY 4.0"
@@ -55,6 +58,7 @@ class Taught:
     def __call__(self, random: np.random.Generator) -> list:
         for patch in self._draw(random):
             patch[1] = runtime.run(self._teacher, patch[:1], flips=4)
+            patch[0] = np.round(patch[0] / INPUT_STEP) * INPUT_STEP
             self._kept.append(patch.astype(np.float16))
         picks = (self._kept[index] for index in random.integers(len(self._kept), size=24))
         turned = (np.rot90(patch, random.integers(4), (1, 2)) for patch in picks)
@@ -64,7 +68,9 @@ class Taught:
 def loss(outputs, labels):
     logits, target, weight = outputs[:, 0], labels[:, 0], labels[:, 1]
     squares = LOGIT_WEIGHT * (weight * (logits - target) ** 2).sum()
-    return (cross_entropy(logits, target.sigmoid(), weight) + squares) / (weight.sum() + 1)
+    found, wanted = ((weight * (3 * each).sigmoid()).sum((1, 2)) for each in (logits, target))
+    areas = AREA_WEIGHT * ((found - wanted) ** 2 / (wanted + LEAST_AREA)).sum()
+    return (cross_entropy(logits, target.sigmoid(), weight) + squares + areas) / (weight.sum() + 1)
 
 
 def student_of(teacher: EncoderDecoder, patches: list) -> EncoderDecoder:

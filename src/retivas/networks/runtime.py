@@ -13,7 +13,7 @@ from retivas.threads import thread_count
 
 NETWORK = "network.onnx"
 INTEGER_NETWORK = "integer.onnx"
-"""Members of a model file: a network, and its 8-bit form, which is twice as fast on a CPU."""
+"""Members of a model file: a network, and an 8-bit one that does the same job faster on a CPU."""
 MIRRORS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 """The four flips, as steps along y and x."""
 _NO_CUDA = (
