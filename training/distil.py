@@ -1,6 +1,6 @@
 """Make the bundled `net`'s 8-bit network: python training/distil.py DATA ELSEWHERE [MINUTES]
 
-Run it after net.py. The full network's convolutions are split into cheaper ones. That student then
+Run it after net.py. Most of the full network's convolutions are split in two. That student then
 learns to give the full network's mean over flips, which is better than any one of them, on the
 labelled training photographs and on others that have no vessel labels.
 """
@@ -32,14 +32,15 @@ from retivas.networks.patches import StoredPicture
 from retivas.networks.quantize import quantize
 from retivas.networks.training import DIAMETER, checkpoint_path, validate
 
-RANKS = {"decode.0": 16, "encode.0": 32, "down.1": 32, "encode.1": 32, "decode.1": 32}
-USUAL_RANK = 48
+KEPT = "down.0", "encode.0", "down.1", "encode.1"
+"""These stay as they are. Split, they misjudge how sharp a picture is, and so the mask's width."""
+RANKS, USUAL_RANK = {"decode.0": 16, "decode.1": 32}, 48
 """The channels between the halves of a convolution. Fine levels have fewer, as they cost most."""
 SMALL_FIELDS = 400, 760
 """Pixels across. The teacher draws vessels wider in a small, clean picture, so some are shown."""
 LOGIT_WEIGHT = 0.002
 """Cross-entropy alone hardly orders the faintest pixels, on which the AUC depends."""
-AREA_WEIGHT, LEAST_AREA = 15, 1000
+AREA_WEIGHT, LEAST_AREA = 3, 1000
 """Nor does it mind if all of a patch's vessels are a little too wide, which densities would."""
 MOST_LOST = 0.001
 """Of the validation Dice."""
@@ -78,8 +79,12 @@ def student_of(teacher: EncoderDecoder, patches: list) -> EncoderDecoder:
         return logits.sigmoid() * (-logits).sigmoid() + 2 * LOGIT_WEIGHT
 
     traffic = traffic_of(teacher, torch.from_numpy(np.stack(patches)), curvature)
-    ranks = {name: RANKS.get(name.partition(".layers")[0], USUAL_RANK) for name in traffic}
-    return separated(teacher, ranks, traffic)
+    names = [name for name in traffic if not name.startswith(KEPT)]
+    ranks = {name: RANKS.get(name.partition(".layers")[0], USUAL_RANK) for name in names}
+    student = separated(teacher, ranks, traffic)
+    for name in KEPT:
+        student.get_submodule(name).requires_grad_(False)
+    return student
 
 
 def unlabelled_images(data: Path, elsewhere: Path) -> list[Path]:
@@ -101,7 +106,7 @@ def with_integers(model: NetworkModel, network: bytes) -> NetworkModel:
     return NetworkModel(model.card, {**model.contents(), **integers})
 
 
-def main(data: Path, elsewhere: Path, minutes: float = 80) -> None:
+def main(data: Path, elsewhere: Path, minutes: float = 35) -> None:
     model, (cases, fitting, validation) = retivas.load_model("net"), labelled_split(data)
     checkpoints = checkpoint_path(cases, (RANKS, minutes), NO_CACHE)
     random, seen = np.random.default_rng(0), list(model.card.training.fingerprints)

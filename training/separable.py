@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from retivas.networks import layout
 from retivas.networks.architecture import Convolution, EncoderDecoder
 
 _LARGEST_WEIGHT = 64  # In ONNX Runtime's reduced range.
@@ -35,20 +34,12 @@ class Separable(nn.Module):
         return functional.conv2d(x, row, self.bias, (1, self.stride), (0, 1))
 
 
-class RoundedStem(Convolution):
-    """The first convolution, with its weights rounded as they will be."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        kernel = _rounded(self.weight, layout.LARGEST_WEIGHT).view(-1, 1, self.size, self.size)
-        return self.norm(functional.conv2d(x, kernel, None, self.stride, self.padding))
-
-
-def _rounded(weight: Tensor, largest: int = _LARGEST_WEIGHT) -> Tensor:
+def _rounded(weight: Tensor) -> Tensor:
     """As `quantize` will round it, which would otherwise move the mask's area by 2%.
 
     The gradient passes as if nothing were rounded.
     """
-    steps = weight.abs().amax(1, keepdim=True) / largest
+    steps = weight.abs().amax(1, keepdim=True) / _LARGEST_WEIGHT
     return weight + ((weight / steps).round() * steps - weight).detach()
 
 
@@ -106,9 +97,6 @@ def separated(
     result = deepcopy(network).eval()
     for name, rank in ranks.items():
         result.set_submodule(name, _split(network.get_submodule(name), traffic[name], rank))
-    stem = result.down[0]
-    result.down[0] = RoundedStem(1, len(stem.weight), stem.size, stem.stride)
-    result.down[0].load_state_dict(stem.state_dict())
     for layer in [layer for layer in result.modules() if isinstance(layer, Convolution)]:
         (frozen := FrozenNorm(layer.norm.num_features)).load_state_dict(layer.norm.state_dict())
         layer.norm = frozen.eval()

@@ -58,7 +58,7 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.set_num_threads(thread_count())
     network.to(device).train()
-    matrices = [p for p in network.parameters() if p.ndim == 2]
+    matrices = [p for p in network.parameters() if p.ndim == 2 and p.requires_grad]
     others = [p for p in network.parameters() if p.ndim != 2]
     optimisers = [Muon(matrices), torch.optim.AdamW(others, rate, weight_decay=0)]
     parts: list[torch.nn.Module | torch.optim.Optimizer] = [network, *optimisers]

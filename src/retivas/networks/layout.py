@@ -14,7 +14,7 @@ from retivas.arrays import Array
 _TO_LAST, _TO_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 INPUT_STEP, _INPUT_ZERO = np.float32(1 / 32), np.uint8(128)
 """Inputs are masks and compressed contrasts, so they lie between -4 and 4."""
-LARGEST_WEIGHT = 63  # Weights of 7 bits cannot overflow on processors that lack VNNI.
+_LARGEST_WEIGHT = 63  # Weights of 7 bits cannot overflow on processors that lack VNNI.
 _VECTOR = 16  # The columns of a matrix product that are computed at once.
 
 
@@ -116,5 +116,5 @@ class _Builder:
 def _rounded(weight: Array) -> tuple[Array, Array]:
     """Whole numbers, and the size of their step for each output."""
     rows = weight.reshape(len(weight), -1)
-    steps = np.maximum(np.abs(rows).max(axis=1), 1e-4) / np.float32(LARGEST_WEIGHT)
+    steps = np.maximum(np.abs(rows).max(axis=1), 1e-4) / np.float32(_LARGEST_WEIGHT)
     return np.round(rows / steps[:, None]).astype(np.int8).reshape(weight.shape), steps
