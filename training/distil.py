@@ -1,13 +1,11 @@
 """Make the bundled `net`'s 8-bit network: python training/distil.py DATA ELSEWHERE [MINUTES]
 
-Run it after net.py. Most of the full network's convolutions are split in two. That student then
-learns to give the full network's mean over flips, which is better than any one of them, on the
-labelled training photographs and on others that have no vessel labels.
+Run it after net.py. The convolutions of the full network's last two levels are split into cheaper
+ones, which then learn to give its logits, on the labelled training photographs and on others.
 """
 
 import shutil
 import sys
-from collections import deque
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,52 +24,37 @@ from retivas.models.fingerprints import fingerprint
 from retivas.networks import runtime, samples, weights
 from retivas.networks.architecture import EncoderDecoder
 from retivas.networks.fitting import Draw, cross_entropy
-from retivas.networks.layout import INPUT_STEP
 from retivas.networks.model import NetworkModel
 from retivas.networks.patches import StoredPicture
 from retivas.networks.quantize import quantize
 from retivas.networks.training import DIAMETER, checkpoint_path, validate
 
-KEPT = "down.0", "encode.0", "down.1", "encode.1"
-"""These stay as they are. Split, they misjudge how sharp a picture is, and so the mask's width."""
-RANKS, USUAL_RANK = {"decode.0": 16, "decode.1": 32}, 48
-"""The channels between the halves of a convolution. Fine levels have fewer, as they cost most."""
+RANKS = {"decode.0.layers.0": 16, "decode.0.layers.1": 16, "decode.1.layers.0": 32}
+"""The channels between the halves of each convolution that is split.
+
+The encoder stays whole. Split, it misjudges how sharp a picture is, and so the vessels' width.
+"""
 SMALL_FIELDS = 400, 760
 """Pixels across. The teacher draws vessels wider in a small, clean picture, so some are shown."""
 LOGIT_WEIGHT = 0.002
 """Cross-entropy alone hardly orders the faintest pixels, on which the AUC depends."""
-AREA_WEIGHT, LEAST_AREA = 3, 1000
-"""Nor does it mind if all of a patch's vessels are a little too wide, which densities would."""
 MOST_LOST = 0.001
 """Of the validation Dice."""
 UNLABELLED_CREDIT = "IDRiD (Porwal et al. 2018) and HVDROPDB, both CC BY 4.0"
 
 
-class Taught:
-    """Draws patches of the input, the teacher's logits, and their weight.
-
-    Labelling a patch costs as much as learning from it, so each is shown a few times, turned anew.
-    """
-
-    def __init__(self, draw: Draw, teacher: bytes) -> None:
-        self._draw, self._teacher, self._kept = draw, teacher, deque(maxlen=10_000)
-
-    def __call__(self, random: np.random.Generator) -> list:
-        for patch in self._draw(random):
-            patch[1] = runtime.run(self._teacher, patch[:1], flips=4)
-            patch[0] = np.round(patch[0] / INPUT_STEP) * INPUT_STEP
-            self._kept.append(patch.astype(np.float16))
-        picks = (self._kept[index] for index in random.integers(len(self._kept), size=24))
-        turned = (np.rot90(patch, random.integers(4), (1, 2)) for patch in picks)
-        return [patch[:, :: random.choice([1, -1])].astype(np.float32) for patch in turned]
+def taught(random: np.random.Generator, draw: Draw, teacher: bytes) -> list:
+    """Patches of the input, the teacher's logits, and their weight."""
+    patches = draw(random)
+    for patch in patches:
+        patch[1] = runtime.run(teacher, patch[:1])
+    return patches
 
 
 def loss(outputs, labels):
     logits, target, weight = outputs[:, 0], labels[:, 0], labels[:, 1]
     squares = LOGIT_WEIGHT * (weight * (logits - target) ** 2).sum()
-    found, wanted = ((weight * (3 * each).sigmoid()).sum((1, 2)) for each in (logits, target))
-    areas = AREA_WEIGHT * ((found - wanted) ** 2 / (wanted + LEAST_AREA)).sum()
-    return (cross_entropy(logits, target.sigmoid(), weight) + squares + areas) / (weight.sum() + 1)
+    return (cross_entropy(logits, target.sigmoid(), weight) + squares) / (weight.sum() + 1)
 
 
 def student_of(teacher: EncoderDecoder, patches: list) -> EncoderDecoder:
@@ -79,11 +62,9 @@ def student_of(teacher: EncoderDecoder, patches: list) -> EncoderDecoder:
         return logits.sigmoid() * (-logits).sigmoid() + 2 * LOGIT_WEIGHT
 
     traffic = traffic_of(teacher, torch.from_numpy(np.stack(patches)), curvature)
-    names = [name for name in traffic if not name.startswith(KEPT)]
-    ranks = {name: RANKS.get(name.partition(".layers")[0], USUAL_RANK) for name in names}
-    student = separated(teacher, ranks, traffic)
-    for name in KEPT:
-        student.get_submodule(name).requires_grad_(False)
+    student = separated(teacher, RANKS, traffic).requires_grad_(False)
+    for part in (*student.decode[:2], student.head):
+        part.requires_grad_(True)
     return student
 
 
@@ -106,10 +87,11 @@ def with_integers(model: NetworkModel, network: bytes) -> NetworkModel:
     return NetworkModel(model.card, {**model.contents(), **integers})
 
 
-def main(data: Path, elsewhere: Path, minutes: float = 35) -> None:
+def main(data: Path, elsewhere: Path, minutes: float = 20) -> None:
     model, (cases, fitting, validation) = retivas.load_model("net"), labelled_split(data)
     checkpoints = checkpoint_path(cases, (RANKS, minutes), NO_CACHE)
     random, seen = np.random.default_rng(0), list(model.card.training.fingerprints)
+    teacher = model.contents()[runtime.NETWORK].tobytes()
     torch.manual_seed(0)
     with TemporaryDirectory() as folder:
         pictures = 2 * list(stored(fitting, Path(folder)))
@@ -120,16 +102,16 @@ def main(data: Path, elsewhere: Path, minutes: float = 35) -> None:
             seen.append(fingerprint(found.fundus.pixels))
         for number, picture in enumerate(pictures[::2]):
             pictures.append(reduced(random, picture, Path(folder, f"small-{number}.npy")))
-        settings = {"diameter": DIAMETER, "augment": 0.55, "thin_weight": 1, "side": 192}
-        draw = partial(samples.vessel_patches, pictures=pictures, count=8, **settings)
+        settings = {"diameter": DIAMETER, "augment": 0.55, "thin_weight": 1, "side": 160}
+        draw = partial(samples.vessel_patches, pictures=pictures, count=16, **settings)
         examples = [patch for _ in range(120) for patch in draw(random)[:1]]
         inputs = [patch[:1] for patch in examples[::2]]
-        teacher = quantize(model.contents()[runtime.NETWORK].tobytes(), inputs)
         student = student_of(weights.start_from(EncoderDecoder(1), model.contents()), examples)
         print(f"Training for {minutes} minutes, with checkpoints in {checkpoints}")
-        schedule = {"seconds": 60 * minutes, "rate": 6e-4, "batch": 4, "loss": loss}
-        fit_on_all_cores(student, Taught(draw, teacher), folder=checkpoints, **schedule)
-    _, before = validate(with_integers(model, teacher), validation)
+        schedule = {"seconds": 60 * minutes, "rate": 1.5e-3, "batch": 4, "loss": loss}
+        patches = partial(taught, draw=draw, teacher=teacher)
+        fit_on_all_cores(student, patches, folder=checkpoints, **schedule)
+    _, before = validate(with_integers(model, quantize(teacher, inputs)), validation)
     model = with_integers(model, quantize(weights.to_onnx(student), inputs))
     threshold, dice = validate(model, validation)
     print(f"Validation Dice is {dice:.4f} at {threshold}, and the teacher's is {before:.4f}")

@@ -12,7 +12,7 @@ from onnx import numpy_helper
 from retivas.arrays import Array
 
 _TO_LAST, _TO_FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
-INPUT_STEP, _INPUT_ZERO = np.float32(1 / 32), np.uint8(128)
+_INPUT_STEP, _INPUT_ZERO = np.float32(1 / 32), np.uint8(128)
 """Inputs are masks and compressed contrasts, so they lie between -4 and 4."""
 _LARGEST_WEIGHT = 63  # Weights of 7 bits cannot overflow on processors that lack VNNI.
 _VECTOR = 16  # The columns of a matrix product that are computed at once.
@@ -57,19 +57,19 @@ class _Builder:
         outputs, channels, side = len(weight), weight.shape[1], weight.shape[2] // 2
         sizes = (a for a in node.attribute if a.name in ("strides", "pads"))
         shape = {attribute.name: [size // 2 for size in attribute.ints] for attribute in sizes}
-        x = add("QuantizeLinear", node.input[0], INPUT_STEP, _INPUT_ZERO)
+        x = add("QuantizeLinear", node.input[0], _INPUT_STEP, _INPUT_ZERO)
         x = add("Reshape", add("Transpose", x, perm=_TO_LAST), [0, 0, 1, -1])
         x = add("Reshape", add("Reshape", x, [1, -1, 2, 0]), [0, 0, 0, -1, 2 * channels])
         x = add("Reshape", add("Transpose", x, perm=[0, 1, 3, 2, 4]), [0, 0, 0, 4 * channels])
         x = add("Transpose", x, perm=_TO_FIRST)
         blocks = weight.reshape(outputs, channels, side, 2, side, 2).transpose(0, 3, 5, 1, 2, 4)
         integers, steps = _rounded(blocks.reshape(outputs, -1, side, side))
-        offsets = np.round(bias / (steps * INPUT_STEP)).astype(np.int32)
+        offsets = np.round(bias / (steps * _INPUT_STEP)).astype(np.int32)
         add(
             "Conv",
-            add("DequantizeLinear", x, INPUT_STEP, _INPUT_ZERO),
+            add("DequantizeLinear", x, _INPUT_STEP, _INPUT_ZERO),
             add("DequantizeLinear", integers, steps, np.zeros(len(steps), np.int8), axis=0),
-            add("DequantizeLinear", offsets, steps * INPUT_STEP, axis=0),
+            add("DequantizeLinear", offsets, steps * _INPUT_STEP, axis=0),
             **shape,
         )
 
