@@ -87,7 +87,7 @@ def with_integers(model: NetworkModel, network: bytes) -> NetworkModel:
     return NetworkModel(model.card, {**model.contents(), **integers})
 
 
-def main(data: Path, elsewhere: Path, minutes: float = 20) -> None:
+def main(data: Path, elsewhere: Path, minutes: float = 15) -> None:
     model, (cases, fitting, validation) = retivas.load_model("net"), labelled_split(data)
     checkpoints = checkpoint_path(cases, (RANKS, minutes), NO_CACHE)
     random, seen = np.random.default_rng(0), list(model.card.training.fingerprints)
