@@ -286,3 +286,21 @@ def test_a_mask_is_not_repaired(vessels):
     fundus = Fundus.of(drawing)
     assert (fundus.flags, fundus.fault) == ((), "")
     np.testing.assert_array_equal(fundus.pixels, drawing)
+
+
+def in_palette(pixels, method):
+    return np.array(Image.fromarray(pixels).quantize(256, method).convert("RGB"))
+
+
+def test_a_photograph_that_a_palette_made_flat_is_no_screenshot(photograph, clean):
+    slide = np.uint8(0.75 * photograph + np.linspace(20, 45, photograph.shape[1])[:, None])
+    fundus = Fundus.of(in_palette(slide, Image.Quantize.FASTOCTREE))
+    assert flags.SCREENSHOT not in fundus.flags
+    assert iou(fundus.fov, clean.fov) > 0.95
+
+
+def test_a_screenshot_in_a_palette_is_still_one(photograph, clean):
+    window = mishaps.in_window(photograph, (225, 228, 232))
+    fundus = Fundus.of(in_palette(window, Image.Quantize.MEDIANCUT))
+    assert flags.SCREENSHOT in fundus.flags
+    assert fundus.diameter == pytest.approx(clean.diameter, rel=0.02)

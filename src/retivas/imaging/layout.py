@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from retivas.arrays import Mask, Pixels
+from retivas.arrays import Array, Mask, Pixels
 from retivas.imaging import flags
 from retivas.imaging.aperture import THUMBNAIL, Aperture, find_aperture, with_shadows
 from retivas.imaging.fields import SEVERAL
@@ -18,6 +18,8 @@ _FLAT_RUN = 11  # Thumbnail pixels of exactly one colour in a row, which no sens
 _LEAST_AREA = 0.01  # The share of a picture below which a patch is an icon or a label.
 _LEAST_FLAT = 0.1  # The share of a screenshot that is flat.
 _OTHER_COLOUR, _BLACK = 6, 24  # Levels.
+_PALETTE, _MANY_SHADES = 256, 16  # Colours. A window is drawn in fewer than the second.
+_SPANNING = 0.6  # Of a picture's longer side. An aperture this wide is most of the picture.
 _RINGING = 16  # Pixels beside a photograph that JPEG leaves uneven, and so take into its box.
 _RIVAL = 0.4  # A photograph with less of the largest one's area is a thumbnail or an inset.
 _BURNT = 40  # Levels from mid-grey, on average along the halo.
@@ -32,7 +34,9 @@ def locate(pixels: Pixels) -> Aperture:
     if found.aspect:  # Dark or burnt-out retina is flat too.
         is_outside = ~found.zoomed(np.full(2, 1 / sparse_step(pixels, _GRID))).mask(grid.shape)
     if _shows_window(grid, is_outside, is_round=found.aspect is not None):
-        found = _in_window(pixels) or found
+        is_whole = found.ellipse and found.diameter > _SPANNING * max(pixels.shape[:2])
+        if not (is_whole and _is_posterised(pixels)):
+            found = _in_window(pixels) or found
     return with_shadows(found, pixels)
 
 
@@ -64,10 +68,7 @@ def _in_window(pixels: Pixels) -> Aperture | None:
 
 def _shows_window(picture: Pixels, where: Mask, *, is_round: bool) -> bool:
     """Whether part of a picture has several flat colours, or a light one and no plain aperture."""
-    codes = sparse(picture, _GRID) @ (256 ** np.arange(picture.shape[2], dtype=np.int32))
-    is_flat = np.zeros(codes.shape, bool)
-    is_flat[1:-1] = (codes[1:-1] == codes[:-2]) & (codes[1:-1] == codes[2:])
-    is_flat[:, 1:-1] |= (codes[:, 1:-1] == codes[:, :-2]) & (codes[:, 1:-1] == codes[:, 2:])
+    codes, is_flat = _flat_colours(picture, _GRID)
     kinds, counts = np.unique(codes[is_flat & sparse(where, _GRID)], return_counts=True)
     # Smooth retina is flat here and there, but never in one colour for long.
     shares = np.where(counts > _LEAST_AREA / 2 * codes.size, counts / codes.size, 0)
@@ -78,6 +79,22 @@ def _shows_window(picture: Pixels, where: Mask, *, is_round: bool) -> bool:
     is_light = colours.max(axis=1) > _BLACK
     is_plain_window = not is_round and shares[is_light].sum() > _LEAST_FLAT
     return bool(shares[is_other].sum() > _LEAST_AREA or is_plain_window)
+
+
+def _is_posterised(picture: Pixels) -> bool:
+    """Whether a palette has made the photograph flat too, in many shades."""
+    codes, is_flat = _flat_colours(np.atleast_3d(picture), 4 * _GRID)
+    shades = np.unique_counts(codes[is_flat]).counts > _LEAST_AREA / 10 * codes.size
+    return len(np.unique_values(codes)) <= _PALETTE and int(shades.sum()) >= _MANY_SHADES
+
+
+def _flat_colours(picture: Pixels, across: int) -> tuple[Array, Mask]:
+    """A number for the colour at each point of a grid, and whether two neighbours share it."""
+    codes = sparse(picture, across) @ (256 ** np.arange(picture.shape[2], dtype=np.int32))
+    is_flat = np.zeros(codes.shape, bool)
+    is_flat[1:-1] = (codes[1:-1] == codes[:-2]) & (codes[1:-1] == codes[2:])
+    is_flat[:, 1:-1] |= (codes[:, 1:-1] == codes[:, :-2]) & (codes[:, 1:-1] == codes[:, 2:])
+    return codes, is_flat
 
 
 def _photographs(small: Pixels) -> list[tuple[slice, slice]]:
