@@ -156,7 +156,7 @@ def test_a_mirrored_picture_has_the_mirrored_mask(photograph):
     ],
 )
 def test_its_scores_on_the_test_images_hold(data, dataset, names, auc, overlap):
-    """The figures are those of docs/models.md."""
+    """The figures are those of version 0.1.0."""
     cases = [c for c in retivas.load_dataset(data / dataset, "test") if re.match(names, c.name)]
     pooled = retivas.evaluate(cases).pooled
     assert pooled["auc"] > auc - 0.004
