@@ -13,8 +13,6 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from pydantic_core import to_json
-
 from retivas.errors import InputError
 from retivas.io.atomic import write_atomically
 from retivas.io.decoding import reading
@@ -22,8 +20,6 @@ from retivas.io.decoding import reading
 _DELIMITERS = ",;\t"
 _LINES_TO_HEADER = 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_SPECIAL = re.compile(r'[",\r\n]')
-_LEAST_PLAIN = 1e-4  # Below it `repr` gives 1e-05 and 1e-07, where JSON has 0.00001 and 1e-7.
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", ".", "?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,?\d+([eE][+-]?\d+)?")
@@ -120,12 +116,13 @@ def encode_rows(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) ->
 
 def encode_lines(lines: Iterable[Iterable[object]]) -> bytes:
     """UTF-8, with None and NaN left empty, and no text that a spreadsheet takes for a formula."""
-    rows = [[*line] for line in lines]
-    numbers = iter(_spelled([cell for row in rows for cell in row if type(cell) is float]))
-    cells = ([next(numbers) if type(c) is float else _cell(c) for c in row] for row in rows)
-    text = "".join([('""' if row == [""] else ",".join(row)) + "\r\n" for row in cells])
+    text = StringIO()
+    csv.writer(text).writerows(
+        [_text(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in line]
+        for line in lines
+    )
     # File names that are not valid Unicode must not stop the table.
-    return text.encode(errors="backslashreplace")
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def write_lines(file: BinaryIO, pieces: Callable[[], Iterable[bytes]]) -> None:
@@ -141,29 +138,10 @@ def write_lines(file: BinaryIO, pieces: Callable[[], Iterable[bytes]]) -> None:
         file.write(piece)
 
 
-def _spelled(floats: list[float]) -> list[str]:
-    """As `repr` spells them, but several times as fast, and with NaN left empty."""
-    text = to_json(floats).decode()[1:-1].replace("NaN", "").replace("Infinity", "inf")
-    pairs = zip(floats, text.split(","), strict=False)
-    return [repr(number) if abs(number) < _LEAST_PLAIN else json for number, json in pairs]
-
-
-def _cell(cell: object) -> str:
-    if isinstance(cell, str):
-        return _text(cell)
-    if cell is None or cell != cell:
-        return ""
-    return str(cell) if isinstance(cell, int) else _quoted(str(cell))
-
-
 @lru_cache(maxsize=4096)
 def _text(text: str) -> str:
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS)
-    return _quoted(f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else str(text))
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _SPECIAL.search(text) else text
+    return f"'{text}" if is_formula and not _NUMBER.fullmatch(text) else text
 
 
 def _records(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
