@@ -57,7 +57,7 @@ def for_page(eye: Eye) -> dict[str, Any]:
         "meanings": {"summary": SUMMARY_COLUMNS, "segment": SEGMENT_COLUMNS, "vessel": of_vessels},
         "segments": [{name: row.get(name) for name in _SHOWN} for row in measures.segments],
         "vessels": measures.vessels,
-        "centrelines": _lines(eye, measures.centrelines),
+        "centrelines": shown_lines(eye, measures.centrelines),
         "trunks": list(_trunks(eye)),
         "regions": list(_regions(eye)),
         "disc": disc and asdict(replace(disc, x=disc.x + 0.5, y=disc.y + 0.5)),
@@ -73,7 +73,7 @@ def _in_picture(eye: Eye, points: ArrayLike) -> Array:
     return fundus.points_from_square(points) if fundus else np.asarray(points)
 
 
-def _lines(eye: Eye, lines: list[Array]) -> list[Any]:
+def shown_lines(eye: Eye, lines: list[Array]) -> list[Any]:
     return on_canvas(_in_picture(eye, line) for line in lines)
 
 
@@ -91,7 +91,7 @@ def _trunks(eye: Eye) -> Iterator[dict[str, Any]]:
             "width_px": trunk.width_px,
             "counts_fully": trunk.share > 1 - 1e-6 and not trunk.temporal,
             "note": _note(trunk),
-            "edges": _lines(eye, list(trunk.edges)),
+            "edges": shown_lines(eye, list(trunk.edges)),
             "ends": [inner.tolist(), outer.tolist()],
         }
 
@@ -106,7 +106,7 @@ def _regions(eye: Eye) -> Iterator[dict[str, Any]]:
     outlines = eye.measures.outlines
     for name, (group, label) in _REGIONS.items():
         if name in outlines:
-            lines = _lines(eye, outlines[name])
+            lines = shown_lines(eye, outlines[name])
             yield {"group": group, "label": label, "lines": lines, "at": _place(eye, name)}
 
 

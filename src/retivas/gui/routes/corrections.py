@@ -11,6 +11,7 @@ from retivas.eye.eye import Eye
 from retivas.eye.steps import NewTypes, Point, SetPixelSize
 from retivas.gui import merging
 from retivas.gui.layers import as_photographed
+from retivas.gui.measured import shown_lines
 from retivas.gui.routes.images import describe
 from retivas.gui.routes.web import Call, route
 from retivas.imaging.modality import Modality
@@ -70,7 +71,7 @@ def add_step(call: Call) -> object:
 
 
 def retype(call: Call) -> object:
-    """It answers with a note as well, if the measurements will not show what was done."""
+    """It also answers with the segment's new line, or a note if the measurements lack it."""
     asked = _Retyping.checked(call.json())
 
     def retyped(eye: Eye) -> Corrections:
@@ -87,9 +88,11 @@ def retype(call: Call) -> object:
 
     image, eye = _change(call, retyped), call.opened().eye
     segment = _segment_at(eye, asked.point)
-    is_apart = segment is not None and eye.measures.segments[segment]["type"] == asked.kind
+    if segment is not None and eye.measures.segments[segment]["type"] == asked.kind:
+        (line,) = shown_lines(eye, [eye.measures.centrelines[segment]])
+        return {"image": image, "note": "", "line": line}
     note = "Its pixels have the new type, but it is too short to be measured as a segment."
-    return {"image": image, "note": "" if is_apart else note}
+    return {"image": image, "note": note, "line": None}
 
 
 def _segment_at(eye: Eye, point: Point) -> int | None:

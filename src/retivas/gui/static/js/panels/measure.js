@@ -2,7 +2,7 @@
 
 import { send } from "../api.js";
 import { $, all, capitalised, element, fillList, fillSelect, press, sentence, shown } from "../dom.js";
-import { fromLibrary, segmentAt, toLibrary } from "../geometry.js";
+import { distanceToLine, fromLibrary, middleOf, segmentAt, toLibrary } from "../geometry.js";
 import { notify } from "../messages.js";
 import { pick, pickNeighbour, pickedSegment, vesselOf } from "../picking.js";
 import { addStep, changeBy, forget, stepsOf } from "../session.js";
@@ -56,10 +56,13 @@ function trunkButtons({ trunks, summary }, kind) {
 }
 
 function retype(kind) {
-  const [id, body] = [state.current, { kind, point: toLibrary(state.picked), whole: state.scope === "vessel" }];
+  const { current: id, picked } = state;
+  const body = { kind, point: toLibrary(picked), whole: state.scope === "vessel" };
   changeBy(async () => {
-    const { image, note } = await send("POST", `images/${id}/retype`, { body });
+    const { image, note, line } = await send("POST", `images/${id}/retype`, { body });
     if (note) notify(note);
+    // Traced again, a short piece may lie beside the point that picked it.
+    if (line && state.picked === picked && distanceToLine(picked, line) > 1) update({ picked: middleOf(line) });
     return image;
   });
 }
